@@ -1,0 +1,130 @@
+"""Frames from a video file or network stream, by PyAV, at the container's own timestamps."""
+
+import os
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+
+from mer_sdk.arrays import Image
+from mer_sdk.errors import PartialReadError, SourceError
+from mer_sdk.frames.frame import Frame
+from mer_sdk.frames.images import MAX_SIDE
+from mer_sdk.frames.naming import describe, is_url
+
+_NETWORK_TIMEOUT_S = 10.0
+_END_TOLERANCE_S = 0.5
+# Formats whose first plane is 8-bit luma, which is used where it lies.
+_LUMA_FIRST = {"gray", "nv12", "nv21"} | {
+    f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)
+}
+
+
+@dataclass
+class _Tally:
+    damaged: int = 0
+    end_s: float = 0  # of the last packet of any stream, on the container's clock
+
+
+def read_video(source: str | os.PathLike[str]) -> Generator[Frame, None, None]:
+    name = describe(source)
+    with _open(source, name) as container:
+        stream = _video_stream(container, name)
+        period_s = 1 / float(stream.guessed_rate or 30)
+        tally, count, time_s = _Tally(), 0, -period_s
+        for picture in _decode(container, stream, tally):
+            stamp_s = picture.time if picture.pts is not None else None
+            if count == 0:
+                start_s, size = stamp_s or 0, _display_size(picture, stream, name)
+            if stamp_s is not None and stamp_s - start_s > time_s:
+                time_s = stamp_s - start_s
+            else:  # a missing, repeated or backward timestamp
+                time_s += period_s
+            yield Frame(count, time_s, _upright_grey(picture, size))
+            count += 1
+
+        if count == 0:
+            raise SourceError(f"{name}: no frame could be decoded")
+        read = f"read {count} frames, up to {time_s:.1f} s"
+        if (declared_s := _declared_s(container, stream)) > tally.end_s + _END_TOLERANCE_S:
+            raise PartialReadError(f"{name}: cut short; {read} of {declared_s:.1f} s")
+        if tally.damaged:
+            raise PartialReadError(f"{name}: damaged in {tally.damaged} place(s); {read}")
+
+
+def _open(source: str | os.PathLike[str], name: str) -> InputContainer:
+    try:
+        if is_url(source):
+            return av.open(os.fspath(source), timeout=_NETWORK_TIMEOUT_S, metadata_errors="ignore")
+        # Absolute, or FFmpeg would take the "take:" of "take:1.mp4" for a protocol.
+        return av.open(str(Path(source).absolute()), metadata_errors="ignore")
+    except (av.InvalidDataError, av.EOFError):
+        raise SourceError(f"{name}: not a video, or too damaged to open") from None
+    except av.FFmpegError as error:
+        # Not chained: FFmpeg's own message repeats the URL with its password.
+        raise SourceError(f"{name}: {error.strerror}") from None
+
+
+def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
+    stream = container.streams.best("video")
+    if not isinstance(stream, av.VideoStream) or container.format.name == "tty":  # plain text
+        raise SourceError(f"{name}: the file has no video")
+    if stream.codec_context is None:
+        raise SourceError(f"{name}: no decoder for its video format")
+    return stream
+
+
+def _decode(
+    container: InputContainer, stream: av.VideoStream, tally: _Tally
+) -> Iterator[av.VideoFrame]:
+    """Packet by packet, so that damage in mid-file is skipped and not taken for the end."""
+    try:
+        for packet in container.demux():
+            if packet.pts is not None:
+                end_s = float((packet.pts + (packet.duration or 0)) * (packet.time_base or 0))
+                tally.end_s = max(tally.end_s, end_s)
+            if packet.stream.index != stream.index:
+                continue
+            try:
+                pictures = stream.decode(packet)
+            except av.FFmpegError:
+                tally.damaged += 1
+                continue
+            for picture in pictures:
+                tally.damaged += picture.is_corrupt
+                yield picture
+    except av.FFmpegError:  # the container itself broke off, or the network did
+        tally.damaged += 1
+
+
+def _declared_s(container: InputContainer, stream: av.VideoStream) -> float:
+    """The length that the header promises. An AVI's is in its frame count."""
+    if container.format.name == "avi" and stream.time_base:
+        return float(stream.frames * stream.time_base)
+    return (container.duration or 0) / av.time_base
+
+
+def _display_size(picture: av.VideoFrame, stream: av.VideoStream, name: str) -> tuple[int, int]:
+    """The width and height with square pixels. Later frames of another size are fitted to it."""
+    width = round(picture.width * (stream.sample_aspect_ratio or 1))
+    if max(width, picture.height) > MAX_SIDE:
+        raise SourceError(f"{name}: {width} x {picture.height} is over the limit of {MAX_SIDE}")
+    return width, picture.height
+
+
+def _upright_grey(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
+    if picture.format.name in _LUMA_FIRST:
+        plane = picture.planes[0]
+        grey: Image = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+        grey = grey[: picture.height, : picture.width]
+    else:
+        grey = picture.to_ndarray(format="gray")
+    if grey.shape[::-1] != size:
+        grey = cv2.resize(grey, size)
+    if quarter_turns := round(picture.rotation / 90) % 4:
+        grey = cv2.rotate(grey, 3 - quarter_turns)  # OpenCV numbers its turns clockwise from 0
+    return grey
