@@ -1,0 +1,1 @@
+"""Finding faces, following them and holding them still."""

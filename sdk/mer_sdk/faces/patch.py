@@ -1,0 +1,75 @@
+"""The pixels around one face in one frame: all that is kept of a frame."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+
+from mer_sdk.arrays import Image
+from mer_sdk.faces.geometry import Pose, Window, enlargement
+
+_RADIUS = 1.6  # face units: room for every window, and for the face to move within a frame
+_MAX_EYE_PIXELS = 128  # a larger face is shrunk, which bounds a patch at about 170 kB
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """A grey copy of a face, not yet warped, so that each window costs one interpolation.
+
+    Attributes:
+        pixels: The copy.
+        pose: Face coordinates to its pixels.
+        to_frame: Its pixels to those of the frame it was cut from.
+    """
+
+    pixels: Image
+    pose: Pose
+    to_frame: Pose
+
+    @classmethod
+    def cut(cls, grey: Image, pose: Pose, radius: float = _RADIUS) -> Patch:
+        """Copy the face at `pose` out of a frame."""
+        height, width = grey.shape
+        shrink = min(math.ceil(abs(pose.scale) / _MAX_EYE_PIXELS), height, width)
+        centre, reach = pose(0.45j), radius * abs(pose.scale)
+        left, columns = _extent(centre.real, reach, width, shrink)
+        top, rows = _extent(centre.imag, reach, height, shrink)
+        area = grey[top : top + rows * shrink, left : left + columns * shrink]
+        pixels = cv2.resize(area, (columns, rows), interpolation=cv2.INTER_AREA)
+        to_frame = Pose(1, complex(left, top)) @ enlargement(shrink)
+        return cls(pixels, to_frame.inverse() @ pose, to_frame)
+
+    @property
+    def frame_pose(self) -> Pose:
+        """Face coordinates to the frame's pixels."""
+        return self.to_frame @ self.pose
+
+    def moved(self, correction: Pose) -> Patch:
+        """The same pixels, with the face taken to lie at `correction` in face coordinates."""
+        return Patch(self.pixels, self.pose @ correction, self.to_frame)
+
+    def render(self, window: Window) -> Image:
+        """The face, upright, as `window` frames it."""
+        return cv2.warpAffine(
+            self.pixels,
+            (self.pose @ window.to_face).matrix(),
+            (window.size, window.size),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+
+    def render_smooth(self, window: Window) -> Image:
+        """The same for a small window, which would alias if it were sampled directly."""
+        double = self.render(Window(2 * window.size, window.span, window.top))
+        return cv2.resize(double, (window.size, window.size), interpolation=cv2.INTER_AREA)
+
+
+def _extent(centre: float, reach: float, limit: int, shrink: int) -> tuple[int, int]:
+    """The first pixel and the count of shrunk pixels along one axis; never empty."""
+    # Whole blocks from the frame's corner, so a still face is averaged alike in every frame.
+    blocks = limit // shrink
+    first = min(max(int((centre - reach) / shrink), 0), blocks - 1)
+    last = min(max(int((centre + reach) / shrink), first), blocks - 1)
+    return first * shrink, last - first + 1

@@ -1,0 +1,78 @@
+"""All the faces of one stream. When in doubt a face gets a new id, never someone else's."""
+
+import itertools
+import math
+
+import numpy as np
+
+from mer_sdk.arrays import Image
+from mer_sdk.faces.finding import close_look, scan, settle
+from mer_sdk.faces.geometry import Pose
+from mer_sdk.faces.track import Track
+from mer_sdk.faces.yunet import Detector
+
+_SCAN_EVERY_S = 0.5
+_SEARCH_EVERY_S = 0.2  # while there is nobody, or somebody has just been lost
+_CHECK_EVERY_S = 0.3
+_MAX_MISSES = 2
+_MAX_GAP_S = 0.5  # between frames; after a longer one, anyone could be sitting there
+_REMEMBER_LOST_S = 2.0
+_CORNERS = np.array([-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j])
+
+
+class Tracker:
+    """Runs the detector a few times a second, and follows each face by alignment in between."""
+
+    def __init__(self, detector: Detector, max_faces: int) -> None:
+        self._detector, self._max_faces = detector, max_faces
+        self._ids = itertools.count()
+        self._tracks: list[Track] = []
+        self._lost: list[Track] = []
+        self._scanned_s = -math.inf
+
+    def update(self, grey: Image, time_s: float) -> list[Track]:
+        """The faces in this frame. A face that comes back has its old id but is a new object."""
+        self._lost = [track for track in self._lost if time_s - track.seen_s < _REMEMBER_LOST_S]
+        earlier, self._tracks = self._tracks, []
+        for track in earlier:
+            if self._keeps(track, grey, time_s):
+                self._tracks.append(track)
+            else:
+                self._lost.append(track)
+
+        wait_s = _SCAN_EVERY_S if self._tracks and not self._lost else _SEARCH_EVERY_S
+        if time_s - self._scanned_s >= wait_s and len(self._tracks) < self._max_faces:
+            self._scanned_s = time_s
+            self._admit_new_faces(grey, time_s)
+        return self._tracks
+
+    def _keeps(self, track: Track, grey: Image, time_s: float) -> bool:
+        if time_s - track.seen_s > _MAX_GAP_S or not track.follow(grey, time_s):
+            return False
+        if not _in_frame(track.pose, grey) or self._is_taken(track.pose):
+            return False
+        if time_s - track.checked_s >= _CHECK_EVERY_S:
+            track.confirm(close_look(self._detector, grey, track.pose), time_s)
+        return track.misses < _MAX_MISSES
+
+    def _admit_new_faces(self, grey: Image, time_s: float) -> None:
+        for rough in scan(self._detector, grey):
+            if len(self._tracks) == self._max_faces:
+                return
+            if self._is_taken(rough) or (landmarks := settle(self._detector, grey, rough)) is None:
+                continue
+            track = Track(-1, grey, landmarks, time_s)
+            if self._is_taken(track.pose) or not _in_frame(track.pose, grey):
+                continue
+            if earlier := next((lost for lost in self._lost if lost.resembles(track)), None):
+                self._lost.remove(earlier)
+            track.id = earlier.id if earlier else next(self._ids)
+            self._tracks.append(track)
+
+    def _is_taken(self, pose: Pose) -> bool:
+        return any(track.pose.distance(pose) < 1 for track in self._tracks)
+
+
+def _in_frame(pose: Pose, grey: Image) -> bool:
+    height, width = grey.shape
+    return all(0 <= at.real < width and 0 <= at.imag < height for at in pose(_CORNERS))
