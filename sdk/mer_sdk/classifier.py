@@ -1,0 +1,71 @@
+"""A bundle on a device: from a movement to a prediction, or to an abstention."""
+
+from mer_sdk.arrays import Floats
+from mer_sdk.backends import Outputs, Runner, open_runner
+from mer_sdk.bundle import Bundle
+from mer_sdk.config import Config, Device
+from mer_sdk.errors import InputError
+from mer_sdk.faces.patch import Patch
+from mer_sdk.features import adopt_motion_map, crop_pair
+from mer_sdk.types import Prediction
+
+MIN_PRESENCE = 0.3
+"""Below this probability that there is an expression at all, the model abstains."""
+
+
+class Classifier:
+    def __init__(self, bundle: Bundle, device: Device, config: Config) -> None:
+        (self.spec,) = bundle.manifest.inputs.values()
+        self.vocabulary = bundle.manifest.vocabulary
+        self._emotions = config.emotions
+        self._runner: Runner | None = open_runner(bundle, device, config)
+
+    @property
+    def runner(self) -> Runner:
+        if self._runner is None:
+            raise InputError("the Recognizer is closed")
+        return self._runner
+
+    def close(self) -> None:
+        runner, self._runner = self._runner, None
+        if runner is not None:
+            runner.close()
+
+    def of_pair(self, onset: Patch, apex: Patch) -> tuple[Prediction, bool]:
+        """The prediction for a movement, and whether the model takes it for an expression."""
+        return self._predict(self.runner.run_pair(*crop_pair(onset, apex, self.spec)))
+
+    def of_motion_map(self, uvs: Floats) -> Prediction:
+        motion = adopt_motion_map(uvs, self.spec)
+        if not motion[:2].any():
+            return self.of_stillness()
+        return self._predict(self.runner.run(motion[None]))[0]
+
+    def of_stillness(self) -> Prediction:
+        """The network would normalise noise into a signal, so it is not asked."""
+        labels = self.vocabulary.labels if self._emotions else ()
+        return Prediction(
+            label=None,
+            confidence=0.0,
+            scores={label: 1 / len(labels) for label in labels},
+            action_units=dict.fromkeys(self.vocabulary.action_units, 0.0),
+        )
+
+    def _predict(self, outputs: Outputs) -> tuple[Prediction, bool]:
+        rows = {name: values[0].astype(float) for name, values in outputs.items()}
+        presence = rows["presence"].item() if "presence" in rows else 1.0
+        # The scores assume an expression. As far as there may be none, they say nothing.
+        given = rows["scores"] / rows["scores"].sum()
+        blended = presence * given + (1 - presence) / len(given)
+        scores = dict(zip(self.vocabulary.labels, blended.tolist(), strict=True))
+        units = rows["action_units"].tolist() if "action_units" in rows else []
+
+        present = presence >= MIN_PRESENCE
+        label = max(scores, key=scores.__getitem__) if present and self._emotions else None
+        prediction = Prediction(
+            label=label,
+            confidence=0.0 if label is None else scores[label],
+            scores=scores if self._emotions else {},
+            action_units=dict(zip(self.vocabulary.action_units, units, strict=True)),
+        )
+        return prediction, present

@@ -1,0 +1,1 @@
+"""From stabilised faces to onset, apex and offset: causally, in bounded memory."""

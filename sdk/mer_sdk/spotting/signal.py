@@ -1,0 +1,115 @@
+"""The cheap per-frame motion signal: how far brows, nose and mouth moved, the head aside.
+
+One Lucas-Kanade step measures the motion at a grid of nodes. Each channel is then a fixed linear
+filter over the nodes, which answers 1 to a unit pull of one muscle group and ignores, as far as it
+can, the ways in which a turning head changes shape. The eyes are left out: they blink and glance.
+"""
+
+import numpy as np
+from numba import njit
+
+from mer_sdk.arrays import Floats, Points
+from mer_sdk.faces.geometry import depth
+from mer_sdk.faces.stabilise import VIEW, View
+
+# (where, which way, reach) on the image-right side; each is mirrored onto the left.
+_BROW_PULLS = ((0.6 - 0.38j, 1j, 0.24), (0.25 - 0.35j, 1j, 0.2), (0.3 - 0.33j, 1, 0.2))
+_MOUTH_PULLS = ((0.48 + 0.95j, 1j, 0.22), (0.48 + 0.95j, 1, 0.22), (0.22 + 0.72j, 1j, 0.2))
+_CHIN_PULL = (1.2j, 1j, 0.22)
+
+BROWS = slice(0, 2 * len(_BROW_PULLS))
+MOUTH = slice(BROWS.stop, BROWS.stop + 2 * len(_MOUTH_PULLS) + 1)
+CHANNELS = MOUTH.stop
+
+_COLUMNS, _ROWS = np.linspace(-0.8, 0.8, 9), np.linspace(-0.6, 1.4, 11)
+_NODES = (_COLUMNS + 1j * _ROWS[:, None]).ravel()
+_NODE_REACH = 0.12
+_DAMPING = 0.006  # a node on plain skin reports less motion, rather than more noise
+_RIDGE = 0.1
+
+
+def _skin(points: Points) -> Floats:
+    """1 on the face, falling to 0 at its outline and over the eyes."""
+    x, y = np.abs(points.real), points.imag
+    face = np.exp(-(((x / 0.92) ** 2 + ((y - 0.25) / 1.35) ** 2) ** 6))
+    eyes = np.exp(-((((x - 0.52) / 0.38) ** 2 + ((y - 0.09) / 0.27) ** 2) ** 3))
+    return face * (1 - eyes)
+
+
+def _pooling(nodes: Floats, pixels: Floats) -> Floats:
+    weights = np.exp(-0.5 * ((pixels - nodes[:, None]) / _NODE_REACH) ** 2)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _filter(at: complex, way: complex, reach: float, weights: Floats) -> Floats:
+    """The weighted least-squares estimate of one pull, fitted together with the head's modes."""
+    x, y, z = _NODES.real, _NODES.imag - 0.4, depth(_NODES)
+    rigid = [np.ones_like(x), np.full(x.shape, 1j), x + 1j * y, 1j * x - y]
+    turning = [x - 1j * y, y + 1j * x, z, 1j * z]
+    pull = way * np.exp(-0.5 * (np.abs(_NODES - at) / reach) ** 2)
+    basis = np.array([pull, *rigid, *turning], complex).view(float)
+    weighted = basis * np.repeat(weights, 2)
+    # A turn can look much like an expression. Removing it outright would remove those as well.
+    ridge = np.diag([0] * (1 + len(rigid)) + [_RIDGE] * len(turning))
+    return np.linalg.solve(weighted @ basis.T + ridge, weighted)[0]
+
+
+def _filters() -> Floats:
+    def both_sides(
+        pulls: tuple[tuple[complex, complex, float], ...], weights: Floats
+    ) -> list[Floats]:
+        return [
+            _filter(complex(side * at.real, at.imag), way, reach, weights)
+            for at, way, reach in pulls
+            for side in (1, -1)
+        ]
+
+    skin = _skin(_NODES)
+    # The brows' filters stop above the mouth, so that speech does not reach them.
+    brows = both_sides(_BROW_PULLS, skin * (_NODES.imag < 0.7))
+    mouth = [*both_sides(_MOUTH_PULLS, skin), _filter(*_CHIN_PULL, skin)]
+    return np.array(brows + mouth) * abs(VIEW.to_face.scale)
+
+
+_PIXELS = VIEW.points()
+_SKIN = _skin(_PIXELS).astype(np.float32)
+_POOL_ROWS, _POOL_COLUMNS = _pooling(_ROWS, _PIXELS[:, 0].imag), _pooling(_COLUMNS, _PIXELS[0].real)
+_FILTERS = _filters()
+
+
+def measure_step(before: View, after: View) -> Floats:
+    """Each channel's movement from one view to the next, in face units."""
+    products = _products(before.pixels, after.pixels, _SKIN)
+    return _FILTERS @ _solve_nodes(_POOL_ROWS @ products @ _POOL_COLUMNS.T)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _products(before: Floats, after: Floats, weights: Floats) -> Floats:
+    """The five terms of the Lucas-Kanade equations at each pixel."""
+    size, quarter = len(before), np.float32(0.25)
+    products = np.zeros((5, size, size), np.float32)
+    both = before + after
+    for y in range(1, size - 1):
+        for x in range(1, size - 1):
+            gx = (both[y, x + 1] - both[y, x - 1]) * quarter
+            gy = (both[y + 1, x] - both[y - 1, x]) * quarter
+            change, weight = before[y, x] - after[y, x], weights[y, x]
+            products[0, y, x] = weight * gx * gx
+            products[1, y, x] = weight * gx * gy
+            products[2, y, x] = weight * gy * gy
+            products[3, y, x] = weight * gx * change
+            products[4, y, x] = weight * gy * change
+    return products
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _solve_nodes(pooled: Floats) -> Floats:
+    """Each node's u and v in pixels, interleaved."""
+    xx, xy, yy, xt, yt = pooled.reshape(5, -1)
+    motion = np.empty(2 * len(xx))
+    for i in range(len(xx)):
+        a, d = xx[i] + _DAMPING, yy[i] + _DAMPING
+        determinant = a * d - xy[i] * xy[i]
+        motion[2 * i] = (d * xt[i] - xy[i] * yt[i]) / determinant
+        motion[2 * i + 1] = (a * yt[i] - xy[i] * xt[i]) / determinant
+    return motion
