@@ -1,0 +1,1 @@
+"""Labelled samples on disk, and the features made from them."""

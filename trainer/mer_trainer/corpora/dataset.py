@@ -1,0 +1,128 @@
+"""A data folder as tensors."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mer_sdk.arrays import Floats
+from mer_sdk.bundle import Vocabulary
+from mer_sdk.clips import peak_pair
+from mer_sdk.errors import InputError
+from mer_sdk.faces.yunet import load_detector
+from mer_sdk.features import MotionSpec, crop_pair, motion_map
+from mer_sdk.frames import read_frames
+from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, read_table
+from mer_trainer.progress import Report, silent
+
+UNKNOWN = -100
+"""The target of an output that a sample says nothing about."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Samples in memory.
+
+    Attributes:
+        motion: N x 3 x side x side, in float16.
+        subjects: N indices.
+        targets: For each of the network's outputs, N indices or N rows of 0 and 1.
+    """
+
+    vocabulary: Vocabulary
+    motion: Tensor
+    subjects: Tensor
+    targets: dict[str, Tensor]
+
+    @classmethod
+    def load(cls, folder: Path, spec: MotionSpec, report: Report = silent) -> Dataset:
+        samples = read_table(folder)
+        vocabulary = _vocabulary(samples, folder)
+        _, subjects = np.unique([sample.subject for sample in samples], return_inverse=True)
+        return cls(
+            vocabulary,
+            torch.from_numpy(_motion(folder, samples, spec, report)),
+            torch.from_numpy(subjects),
+            _targets(samples, vocabulary),
+        )
+
+    def __len__(self) -> int:
+        return len(self.motion)
+
+    def fingerprint(self) -> str:
+        """A hash that tells whether a run is being resumed on the data it began with."""
+        digest = hashlib.sha256(self.vocabulary.model_dump_json().encode())
+        for tensor in (self.motion, self.subjects, *self.targets.values()):
+            digest.update(tensor.numpy().data)
+        return digest.hexdigest()
+
+
+def _vocabulary(samples: list[Sample], folder: Path) -> Vocabulary:
+    labels = {sample.label for sample in samples}
+    if len(labels - {NO_EXPRESSION}) < 2:
+        raise InputError(f"{folder / TABLE}: training needs two labels or more, found {labels}")
+    units = sorted({unit for sample in samples for unit in sample.aus or ()})
+    return Vocabulary(
+        labels=tuple(sorted(labels - {NO_EXPRESSION})),
+        action_units=tuple(f"AU{unit}" for unit in units),
+        presence=NO_EXPRESSION in labels,
+    )
+
+
+def _targets(samples: list[Sample], vocabulary: Vocabulary) -> dict[str, Tensor]:
+    def units(sample: Sample) -> list[float]:
+        if sample.aus is None and sample.label != NO_EXPRESSION:
+            return [UNKNOWN] * len(vocabulary.action_units)
+        coded = {f"AU{unit}" for unit in sample.aus or ()}
+        return [name in coded for name in vocabulary.action_units]
+
+    index = {label: place for place, label in enumerate(vocabulary.labels)}
+    targets = {
+        "scores": torch.tensor([index.get(sample.label, UNKNOWN) for sample in samples]),
+        "action_units": torch.tensor([units(sample) for sample in samples]).float(),
+        "presence": torch.tensor([[sample.label != NO_EXPRESSION] for sample in samples]).float(),
+    }
+    return {name: targets[name] for name in vocabulary.output_sizes()}
+
+
+def _motion(folder: Path, samples: list[Sample], spec: MotionSpec, report: Report) -> Floats:
+    detector, stack = cache(load_detector), cache(_open_stack)
+
+    def features(sample: Sample) -> Floats:
+        path = folder / sample.file
+        if sample.row is None:
+            frames = read_frames(path, fps=sample.fps)
+            pair = peak_pair(frames, detector(), sample.onset, sample.apex, sample.offset)
+            return motion_map(*crop_pair(pair.onset, pair.apex, spec), spec)
+        if sample.row >= len(stack(path)):
+            raise InputError(f"{path} has no row {sample.row}")
+        return stack(path)[sample.row]
+
+    motion = np.empty((len(samples), *features(samples[0]).shape), np.float16)
+    for index, sample in enumerate(samples):
+        made = features(sample)
+        if made.shape != motion.shape[1:]:
+            raise InputError(f"{folder / sample.file}: its maps differ in size from the others")
+        motion[index] = made
+        report("Reading samples", index + 1, len(samples))
+    return motion
+
+
+def _open_stack(path: Path) -> Floats:
+    try:
+        maps = np.load(path)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path}: not a readable .npy file") from error
+    if maps.shape[1:] not in [(3, side, side) for side in (28, 56, 112, 224)]:
+        raise InputError(
+            f"{path}: expected N x 3 maps of 28, 56, 112 or 224 a side, got {maps.shape}"
+        )
+    if not np.isfinite(maps).all():
+        raise InputError(f"{path}: holds NaN or infinity")
+    return maps

@@ -1,0 +1,103 @@
+"""`labels.csv`: the list of a data folder's samples."""
+
+import csv
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from mer_sdk.errors import InputError
+from mer_sdk.files import first_problem
+
+TABLE = "labels.csv"
+NO_EXPRESSION = "none"
+"""The label of a sample with no expression. It teaches the model to abstain, and is no class."""
+
+_REQUIRED = ("file", "subject", "label")
+
+
+class Sample(BaseModel):
+    """One row.
+
+    Attributes:
+        file: A clip or a frame folder, or an .npy stack of motion maps; relative to the table.
+        aus: Action unit numbers, written as 4+7; None where they were not coded.
+        onset: A clip's frame number, counted from 0. Likewise `apex` and `offset`.
+        fps: A frame folder's rate.
+        row: Which map of a stack.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    file: str
+    subject: str
+    label: str
+    aus: tuple[int, ...] | None = None
+    onset: int | None = Field(None, ge=0)
+    apex: int | None = Field(None, ge=0)
+    offset: int | None = Field(None, ge=0)
+    fps: float | None = Field(None, gt=0)
+    row: int | None = Field(None, ge=0)
+
+    @field_validator("aus", mode="before")
+    @classmethod
+    def _numbers_in(cls, cell: Any) -> Any:
+        return re.findall(r"\d+", cell) or None if isinstance(cell, str) else cell
+
+    @field_validator("label")
+    @classmethod
+    def _one_case(cls, label: str) -> str:
+        return label.lower()
+
+
+def read_table(folder: Path) -> list[Sample]:
+    """The samples of a data folder. Title rows, empty rows and other columns are passed over."""
+    path = folder / TABLE
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; a data folder needs a {TABLE}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8: save it as 'CSV UTF-8'") from error
+
+    start, delimiter, names = _find_header(lines, path)
+    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    samples = []
+    for row in rows:
+        cells = {name: cell.strip() for name, cell in zip(names, row, strict=False) if cell.strip()}
+        try:
+            if cells:
+                samples.append(Sample.model_validate(cells))
+        except ValidationError as error:
+            line = start + rows.line_num
+            raise InputError(f"{path}, line {line}: {first_problem(error)}") from error
+    if not samples:
+        raise InputError(f"{path} lists no samples")
+    return samples
+
+
+def write_table(folder: Path, samples: Iterable[Sample]) -> None:
+    rows = [
+        sample.model_dump(exclude_none=True) | {"aus": "+".join(map(str, sample.aus or ()))}
+        for sample in samples
+    ]
+    columns = [name for name in Sample.model_fields if any(name in row for row in rows)]
+    with (folder / TABLE).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns)
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
+    """The header's line number, its delimiter and its column names."""
+    for number, line in enumerate(lines, start=1):
+        for delimiter in ",;\t":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            names = [cell.strip().lower() for cell in cells]
+            if set(_REQUIRED) <= set(names):
+                if twice := [name for name in Sample.model_fields if names.count(name) > 1]:
+                    raise InputError(f"{path}: the column {twice[0]} appears twice")
+                return number, delimiter, names
+    raise InputError(f"{path}: no header row with the columns {', '.join(_REQUIRED)}")

@@ -1,0 +1,1 @@
+"""The networks. Each takes raw features and normalises them itself."""

@@ -1,0 +1,1 @@
+"""Synthetic micro-expressions: action units as displacement fields, on real portraits."""
