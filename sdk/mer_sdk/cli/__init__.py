@@ -1,0 +1,34 @@
+"""The `mer` command. Each verb imports what it needs when it runs, so that --help is quick."""
+
+import sys
+from importlib.metadata import entry_points
+
+import typer
+
+from mer_sdk.cli.analyse import classify, recognize
+from mer_sdk.cli.console import complain
+from mer_sdk.cli.doctor import doctor
+from mer_sdk.errors import MerError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Find and label facial micro-expressions. Labels describe how a movement looks; "
+        "they are no evidence of feelings or lies.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    joined = [entry.load() for entry in entry_points(group="mer_sdk.verbs")]
+    for verb in (recognize, classify, doctor, *joined):
+        app.command()(verb)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()()
+    except (MerError, OSError) as error:
+        complain(error)
+        sys.exit(1)

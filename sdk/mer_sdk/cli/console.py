@@ -1,0 +1,64 @@
+"""What every verb shares: messages and progress on stderr, thread limits, missing extras."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from mer_sdk.errors import SetupError
+
+Threads = Annotated[int | None, typer.Option(min=1, max=256, help="Use at most this many threads.")]
+
+_PLAIN_PROGRESS_LINES = 20
+
+
+def say(message: str) -> None:
+    """One line on stderr. A file's name cannot break the line or steer the terminal."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def complain(error: Exception | str) -> None:
+    say(f"mer: {error}")
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def limit_threads(threads: int | None) -> None:
+    """Cap the pools of OpenCV, BLAS and OpenMP. Call it before the libraries are imported."""
+    if threads is not None:
+        for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+            os.environ[variable] = str(threads)
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Turn a missing import inside the block into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SetupError(
+            f"{error.name} is not installed: in mer-sdk's folder, run pip install '.[{extra}]'"
+        ) from error
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A callback for (what, done, total): a bar on a terminal, now and then a line in a log."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    terminal = sys.stderr.isatty()
+    with Progress(console=Console(stderr=True), transient=True, disable=not terminal) as bar:
+        task = bar.add_task("")
+
+        def report(doing: str, done: int, total: int) -> None:
+            bar.update(task, description=doing, completed=done, total=total)
+            if not terminal and (done == total or done % -(-total // _PLAIN_PROGRESS_LINES) == 0):
+                say(f"{doing}: {done}/{total}")
+
+        yield report
