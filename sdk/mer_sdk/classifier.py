@@ -6,7 +6,7 @@ from mer_sdk.bundle import Bundle
 from mer_sdk.config import Config, Device
 from mer_sdk.errors import InputError
 from mer_sdk.faces.patch import Patch
-from mer_sdk.features import adopt_motion_map, crop_pair
+from mer_sdk.features import adopt_motion_map, crop_pair, still_mouth
 from mer_sdk.types import Prediction
 
 MIN_PRESENCE = 0.3
@@ -31,9 +31,14 @@ class Classifier:
         if runner is not None:
             runner.close()
 
-    def of_pair(self, onset: Patch, apex: Patch) -> tuple[Prediction, bool]:
+    def of_pair(
+        self, onset: Patch, apex: Patch, *, brows_only: bool = False
+    ) -> tuple[Prediction, bool]:
         """The prediction for a movement, and whether the model takes it for an expression."""
-        return self._predict(self.runner.run_pair(*crop_pair(onset, apex, self.spec)))
+        onset_crop, apex_crop = crop_pair(onset, apex, self.spec)
+        if brows_only:
+            apex_crop = still_mouth(onset_crop, apex_crop, self.spec)
+        return self._predict(self.runner.run_pair(onset_crop, apex_crop))
 
     def of_motion_map(self, uvs: Floats) -> Prediction:
         motion = adopt_motion_map(uvs, self.spec)

@@ -53,6 +53,13 @@ def even_light(crop: Image) -> Image:
     return cv2.divide(crop, brightness, scale=128, dtype=cv2.CV_8U)
 
 
+def still_mouth(onset_crop: Image, apex_crop: Image, spec: MotionSpec) -> Image:
+    """The apex, fading below the cheekbones into the onset, so that only the upper face moves."""
+    heights = spec.top + spec.span * (np.arange(spec.size)[:, None] + 0.5) / spec.size
+    share = np.interp(heights, [0.25, 0.5], [1, 0])
+    return (share * apex_crop + (1 - share) * onset_crop).round().astype(np.uint8)
+
+
 def motion_map(onset_crop: Image, apex_crop: Image, spec: MotionSpec) -> Floats:
     """The network's input, in pixels. Normalising is the network's own first layer."""
     return with_strain(optical_flow(onset_crop, apex_crop, spec.flow))

@@ -86,7 +86,9 @@ class Recognizer:
         if isinstance(clip, int) or is_url(clip):
             raise InputError(f"{describe(clip)}: classify takes a file or folder; use recognize")
         try:
-            return self._classify(peak_pair(read_frames(clip, fps), self._detector))
+            return self._classify(
+                peak_pair(read_frames(clip, fps, self.config.threads), self._detector)
+            )
         except (NoFaceError, InputError) as error:
             name = describe(clip)
             raise type(error)(f"{name}: {str(error).removeprefix(f'{name}: ')}") from None

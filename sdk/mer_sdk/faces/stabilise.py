@@ -16,11 +16,13 @@ from numba import njit
 from mer_sdk.arrays import Floats
 from mer_sdk.faces.geometry import Pose, Window
 from mer_sdk.faces.patch import Patch
+from mer_sdk.motion import FlowSettings, optical_flow
 
 VIEW = Window(size=80, span=2.5, top=-0.8)
 """The small picture on which every frame's work is done."""
 
 _LEVELS = 3
+_MORPH = FlowSettings(levels=((1, 30, 0.1), (2, 30, 0.1)))
 _CONTRAST_BOX = (13, 13)
 _CONTRAST_FLOOR = 0.04  # of the local brightness; keeps the noise of plain skin from being enlarged
 
@@ -72,6 +74,16 @@ class View:
     def likeness(self, other: View) -> float:
         """Near 1 for one face a frame apart; about 0.35, and seldom over 0.65, for two people."""
         return float(self.texture @ other.texture)
+
+    def morphed_onto(self, other: View) -> View:
+        """This view bent to match `other` as well as optical flow can."""
+        first, second = (cv2.convertScaleAbs(view.pixels, None, 40, 128) for view in (other, self))
+        rows, columns = np.indices(first.shape, np.float32)
+        u, v = cv2.split(optical_flow(first, second, _MORPH))
+        bent = cv2.remap(
+            self.pixels, columns + u, rows + v, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
+        )
+        return View([bent])
 
 
 def stabilise(patch: Patch, reference: View) -> Patch:

@@ -12,7 +12,8 @@ from mer_sdk.faces.patch import Patch
 from mer_sdk.faces.stabilise import View, stabilise
 
 _SAME_FACE = 0.74  # a likeness that two people do not reach
-_LEAST_LIKENESS = 0.5
+_SAME_FACE_MORPHED = 0.86
+_LEAST_LIKENESS = 0.45
 _SUDDEN_DROP = 0.25
 _RETURNING_FACE = 0.8
 _LANDMARK_GAIN = 0.2
@@ -27,6 +28,7 @@ class Track:
         patch: Its pixels in the latest frame, stabilised.
         view: The view of `patch`.
         previous: The view one frame earlier, or None on the first.
+        velocity: How far the face moved since then, in frame pixels.
         misses: How many times running the detector has failed to see a face here.
     """
 
@@ -39,7 +41,7 @@ class Track:
         self.seen_s = self.checked_s = self._remembered_s = time_s
         self._looks = 2
         self._likeness = 1.0
-        self._velocity = 0j
+        self.velocity = 0j
         self._last_clear = self.view
         self._memory = deque([self.view], maxlen=11)
 
@@ -51,12 +53,11 @@ class Track:
     def follow(self, grey: Image, time_s: float) -> bool:
         """Find the face in the next frame. False if what is there is no longer surely this face."""
         before = self.pose
-        expected = Pose(before.scale, before.origin + self._velocity)
+        expected = Pose(before.scale, before.origin + self.velocity)
         patch = stabilise(Patch.cut(grey, expected), self.view)
         view = View.of(patch)
-        # Fast movement and noise lower the likeness by degrees; a cut lowers it at once.
         likeness = view.likeness(self.view)
-        if not likeness >= min(max(self._likeness - _SUDDEN_DROP, _LEAST_LIKENESS), _SAME_FACE):
+        if not self._is_same_face(view, likeness):
             return False
         if time_s - self._remembered_s >= _MEMORY_STEP_S:
             self._remembered_s = time_s
@@ -64,7 +65,7 @@ class Track:
             if self._is_dissolving():
                 return False
         self.patch, self.previous, self.view = patch, self.view, view
-        self._likeness, self._velocity = likeness, self.pose.origin - before.origin
+        self._likeness, self.velocity = likeness, self.pose.origin - before.origin
         self.seen_s = time_s
         return True
 
@@ -82,6 +83,15 @@ class Track:
         """Whether a new track is this one's face again, after a moment out of sight."""
         aligned = View.of(stabilise(other.patch, self._last_clear))
         return aligned.likeness(self._last_clear) >= _RETURNING_FACE
+
+    def _is_same_face(self, view: View, likeness: float) -> bool:
+        if not likeness >= _LEAST_LIKENESS:
+            return False
+        # Noise keeps the likeness low throughout; a cut makes it drop.
+        if likeness >= min(self._likeness - _SUDDEN_DROP, _SAME_FACE):
+            return True
+        # So does a quick movement, but flow can undo that, and cannot turn one person into another.
+        return view.morphed_onto(self.view).likeness(self.view) >= _SAME_FACE_MORPHED
 
     def _steer(self, seen: Pose, gain: float) -> None:
         """Undo drift. The view is redrawn, so the next frame sees no step in the motion."""

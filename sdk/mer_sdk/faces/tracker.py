@@ -1,6 +1,5 @@
 """All the faces of one stream. When in doubt a face gets a new id, never someone else's."""
 
-import itertools
 import math
 
 import numpy as np
@@ -25,7 +24,7 @@ class Tracker:
 
     def __init__(self, detector: Detector, max_faces: int) -> None:
         self._detector, self._max_faces = detector, max_faces
-        self._ids = itertools.count()
+        self.ids_given = 0
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
         self._scanned_s = -math.inf
@@ -61,12 +60,14 @@ class Tracker:
                 return
             if self._is_taken(rough) or (landmarks := settle(self._detector, grey, rough)) is None:
                 continue
-            track = Track(-1, grey, landmarks, time_s)
+            track = Track(self.ids_given, grey, landmarks, time_s)
             if self._is_taken(track.pose) or not _in_frame(track.pose, grey):
                 continue
             if earlier := next((lost for lost in self._lost if lost.resembles(track)), None):
                 self._lost.remove(earlier)
-            track.id = earlier.id if earlier else next(self._ids)
+                track.id = earlier.id
+            else:
+                self.ids_given += 1
             self._tracks.append(track)
 
     def _is_taken(self, pose: Pose) -> bool:

@@ -12,7 +12,9 @@ from mer_sdk.frames.naming import Source, describe, is_url
 __all__ = ["Frame", "Source", "describe", "read_frames"]
 
 
-def read_frames(source: Source, fps: float | None = None) -> Generator[Frame, None, None]:
+def read_frames(
+    source: Source, fps: float | None = None, threads: int = 1
+) -> Generator[Frame, None, None]:
     """A source's frames, lazily. `fps` is the rate of a frame folder; other sources have their own.
 
     Raises:
@@ -26,4 +28,4 @@ def read_frames(source: Source, fps: float | None = None) -> Generator[Frame, No
     # Late, so that PyAV loads after OpenCV: the other order hangs cv2.imshow.
     from mer_sdk.frames.video import read_video
 
-    return read_video(source)
+    return read_video(source, threads)

@@ -30,10 +30,11 @@ class _Tally:
     end_s: float = 0  # of the last packet of any stream, on the container's clock
 
 
-def read_video(source: str | os.PathLike[str]) -> Generator[Frame, None, None]:
+def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame, None, None]:
     name = describe(source)
     with _open(source, name) as container:
         stream = _video_stream(container, name)
+        stream.codec_context.thread_count = threads
         period_s = 1 / float(stream.guessed_rate or 30)
         tally, count, time_s = _Tally(), 0, -period_s
         for picture in _decode(container, stream, tally):

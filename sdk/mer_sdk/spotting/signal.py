@@ -19,20 +19,21 @@ _CHIN_PULL = (1.2j, 1j, 0.22)
 
 BROWS = slice(0, 2 * len(_BROW_PULLS))
 MOUTH = slice(BROWS.stop, BROWS.stop + 2 * len(_MOUTH_PULLS) + 1)
+CHIN = MOUTH.stop - 1
 CHANNELS = MOUTH.stop
 
 _COLUMNS, _ROWS = np.linspace(-0.8, 0.8, 9), np.linspace(-0.6, 1.4, 11)
 _NODES = (_COLUMNS + 1j * _ROWS[:, None]).ravel()
 _NODE_REACH = 0.12
 _DAMPING = 0.006  # a node on plain skin reports less motion, rather than more noise
-_RIDGE = 0.1
+_RIDGE = 0.5
 
 
 def _skin(points: Points) -> Floats:
     """1 on the face, falling to 0 at its outline and over the eyes."""
     x, y = np.abs(points.real), points.imag
     face = np.exp(-(((x / 0.92) ** 2 + ((y - 0.25) / 1.35) ** 2) ** 6))
-    eyes = np.exp(-((((x - 0.52) / 0.38) ** 2 + ((y - 0.09) / 0.27) ** 2) ** 3))
+    eyes = np.exp(-((((x - 0.52) / 0.4) ** 4 + ((y - 0.03) / 0.28) ** 4) ** 3))
     return face * (1 - eyes)
 
 
@@ -44,13 +45,13 @@ def _pooling(nodes: Floats, pixels: Floats) -> Floats:
 def _filter(at: complex, way: complex, reach: float, weights: Floats) -> Floats:
     """The weighted least-squares estimate of one pull, fitted together with the head's modes."""
     x, y, z = _NODES.real, _NODES.imag - 0.4, depth(_NODES)
-    rigid = [np.ones_like(x), np.full(x.shape, 1j), x + 1j * y, 1j * x - y]
-    turning = [x - 1j * y, y + 1j * x, z, 1j * z]
     pull = way * np.exp(-0.5 * (np.abs(_NODES - at) / reach) ** 2)
-    basis = np.array([pull, *rigid, *turning], complex).view(float)
+    shifts = [np.ones_like(x), np.full(x.shape, 1j)]
+    turns = [x + 1j * y, 1j * x - y, x - 1j * y, y + 1j * x, z, 1j * z]
+    basis = np.array([pull, *shifts, *turns], complex).view(float)
     weighted = basis * np.repeat(weights, 2)
     # A turn can look much like an expression. Removing it outright would remove those as well.
-    ridge = np.diag([0] * (1 + len(rigid)) + [_RIDGE] * len(turning))
+    ridge = np.diag([0] * (1 + len(shifts)) + [_RIDGE] * len(turns))
     return np.linalg.solve(weighted @ basis.T + ridge, weighted)[0]
 
 
@@ -59,12 +60,15 @@ def _filters() -> Floats:
         pulls: tuple[tuple[complex, complex, float], ...], weights: Floats
     ) -> list[Floats]:
         return [
-            _filter(complex(side * at.real, at.imag), way, reach, weights)
+            _filter(
+                complex(side * at.real, at.imag), complex(side * way.real, way.imag), reach, weights
+            )
             for at, way, reach in pulls
             for side in (1, -1)
         ]
 
-    skin = _skin(_NODES)
+    # Nodes that are partly over an eye or the background count for little.
+    skin = (_POOL_ROWS @ _SKIN @ _POOL_COLUMNS.T).ravel() ** 3
     # The brows' filters stop above the mouth, so that speech does not reach them.
     brows = both_sides(_BROW_PULLS, skin * (_NODES.imag < 0.7))
     mouth = [*both_sides(_MOUTH_PULLS, skin), _filter(*_CHIN_PULL, skin)]
@@ -75,6 +79,15 @@ _PIXELS = VIEW.points()
 _SKIN = _skin(_PIXELS).astype(np.float32)
 _POOL_ROWS, _POOL_COLUMNS = _pooling(_ROWS, _PIXELS[:, 0].imag), _pooling(_COLUMNS, _PIXELS[0].real)
 _FILTERS = _filters()
+
+
+def symmetric_part(channels: slice) -> Floats:
+    """The matrix that keeps these channels, each averaged with its twin on the other side."""
+    own = np.eye(CHANNELS)
+    twins = own[np.minimum(np.arange(CHANNELS) ^ 1, CHIN)]
+    part = np.zeros_like(own)
+    part[channels] = (own + twins)[channels] / 2
+    return part
 
 
 def measure_step(before: View, after: View) -> Floats:

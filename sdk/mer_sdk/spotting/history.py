@@ -1,0 +1,97 @@
+"""The last two seconds of one face, and the movements that are found in them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mer_sdk.arrays import Floats
+from mer_sdk.faces.patch import Patch
+from mer_sdk.spotting.signal import CHANNELS, MOUTH
+
+SPAN_S = 2.0
+_SMOOTHING_S = 0.025  # averages a fast camera's frames, and leaves a slow camera's alone
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Moment:
+    """A face in one frame."""
+
+    time_s: float
+    frame: int
+    patch: Patch
+
+
+@dataclass(frozen=True, slots=True)
+class Movement:
+    """A rise and a return. `extent` is each channel's displacement at the apex, in face units."""
+
+    onset: Moment
+    apex: Moment
+    offset: Moment
+    extent: Floats
+    truncated: bool = False
+    during_speech: bool = False
+
+    @property
+    def duration_s(self) -> float:
+        return self.offset.time_s - self.onset.time_s
+
+    @property
+    def amplitude(self) -> float:
+        return float(np.abs(self.extent).max())
+
+    @property
+    def brows_only(self) -> bool:
+        """Whether the mouth was only talking meanwhile, and should not sway the label."""
+        return self.during_speech and not self.extent[MOUTH].any()
+
+    def overlap(self, other: Movement) -> float:
+        """The intersection of the two intervals over their union."""
+        starts = self.onset.time_s, other.onset.time_s
+        ends = self.offset.time_s, other.offset.time_s
+        return max(min(ends) - max(starts), 0) / (max(ends) - min(starts))
+
+
+class History:
+    """Row by row, oldest first.
+
+    Attributes:
+        moments: The frames.
+        times: When each row of `signal` applies, which smoothing puts a little before its frame.
+        signal: Where each channel stands, counted from the face's first frame.
+        head: Where the head stands in the picture, likewise, as a complex number.
+    """
+
+    def __init__(self) -> None:
+        self.moments: list[Moment] = []
+        self._rows = np.empty((0, 1 + CHANNELS))
+        self._raw: list[Floats] = []
+        self.head = np.empty(0, complex)
+
+    @property
+    def times(self) -> Floats:
+        return self._rows[:, 0]
+
+    @property
+    def signal(self) -> Floats:
+        return self._rows[:, 1:]
+
+    def append(self, moment: Moment, step: Floats, head_step: complex) -> None:
+        row = np.concatenate([[moment.time_s], step + (self._raw[-1][1:] if self._raw else 0)])
+        self._raw = [old for old in self._raw if old[0] > moment.time_s - _SMOOTHING_S] + [row]
+        head = head_step + (self.head[-1] if self.moments else 0)
+
+        kept = self.index(moment.time_s - SPAN_S)
+        self.moments = [*self.moments[kept:], moment]
+        self._rows = np.concatenate([self._rows[kept:], [sum(self._raw) / len(self._raw)]])
+        self.head = np.concatenate([self.head[kept:], [head]])
+
+    def index(self, time_s: float) -> int:
+        """The first row at or after `time_s`."""
+        return int(self.times.searchsorted(time_s))
+
+    def nearest(self, time_s: float) -> int:
+        """The row whose frame is nearest to `time_s`."""
+        return int(np.argmin([abs(moment.time_s - time_s) for moment in self.moments]))
