@@ -1,5 +1,6 @@
 """The `mer` command. Each verb imports what it needs when it runs, so that --help is quick."""
 
+import os
 import sys
 from importlib.metadata import entry_points
 
@@ -27,6 +28,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # OpenCV's own log would only repeat our errors, less clearly.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     try:
         build_app()()
     except (MerError, OSError) as error:
