@@ -17,7 +17,7 @@ from mer_trainer.synthesis.portraits import Portrait
 CLIP_FPS = 30
 _MAPS_PER_FILE = 500
 # Negative has by far the most ways to look.
-_MAP_LABELS = {"negative": 0.48, "positive": 0.22, "surprise": 0.19, NO_EXPRESSION: 0.11}
+_MAP_LABELS = {"negative": 0.44, "positive": 0.21, "surprise": 0.17, NO_EXPRESSION: 0.18}
 
 
 def write_clips(

@@ -5,19 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mer_trainer.synthesis.anatomy import ACTION_UNITS, BLINK, IRIS, Pull
+from mer_trainer.synthesis.anatomy import ACTION_UNITS, Pull
 
 # The combinations that each label stands for, with how often to draw them.
 PROTOTYPES: dict[str, dict[tuple[int, ...], float]] = {
     "negative": {
-        (4,): 5, (4, 7): 5, (7,): 2.5, (9,): 1.5, (10,): 1.5, (4, 9): 1, (4, 7, 9): 1, (4, 10): 0.5,
+        (4,): 5, (4, 7): 5, (7,): 2.5, (9,): 2, (10,): 2, (4, 9): 1, (4, 7, 9): 1, (4, 10): 0.5,
         (9, 10): 0.5, (4, 6, 7): 0.5, (1, 4): 0.5, (14,): 0.7, (14, 17): 0.7, (15,): 2,
         (15, 17): 1, (17,): 2, (17, 24): 1, (20,): 1, (24,): 0.5,
     },
-    "positive": {(12,): 8, (6, 12): 5, (6, 7, 12): 1, (12, 14): 1, (12, 25): 1, (6, 12, 25): 1},
+    "positive": {
+        (12,): 8, (6, 12): 5, (6, 7, 12): 1, (12, 14): 1, (12, 25): 1.5, (6, 12, 25): 2,
+    },
     "surprise": {
-        (1, 2): 8, (2,): 3.5, (1,): 1, (5,): 2, (1, 2, 5): 3, (1, 2, 26): 0.6, (5, 26): 0.3,
-        (25, 26): 0.5,
+        (1, 2): 8, (2,): 3.5, (1,): 1, (5,): 2, (1, 2, 5): 3, (1, 2, 26): 0.6,
+        (1, 2, 5, 25, 26): 0.4,
     },
 }  # fmt: skip
 
@@ -46,28 +48,15 @@ def express(
     pulls = [
         pull
         for unit, strength in zip(units, strengths / strengths.max(), strict=True)
-        for pull in _on_both_sides(rng, ACTION_UNITS[unit], *(strength * sides))
+        for pull in on_both_sides(rng, ACTION_UNITS[unit], *(strength * sides))
     ]
     return Expression(label, units, pulls)
 
 
-def draw_twitch(rng: np.random.Generator) -> list[Pull]:
-    """Any one action unit, to be added faintly: real faces seldom move one thing alone."""
-    return express(rng, "", (int(rng.choice(list(ACTION_UNITS))),), one_sided=True).pulls
-
-
-def draw_blink(rng: np.random.Generator) -> list[Pull]:
-    return _on_both_sides(rng, BLINK, 1, 1)
-
-
-def draw_glance(rng: np.random.Generator) -> list[Pull]:
-    by = complex(rng.choice([-1, 1]), rng.normal(0, 0.3))
-    return [replace(IRIS, at=side * IRIS.at, by=by) for side in (-1, 1)]
-
-
-def _on_both_sides(
+def on_both_sides(
     rng: np.random.Generator, pulls: tuple[Pull, ...], right: float, left: float
 ) -> list[Pull]:
+    """The pulls on each half of the face at these strengths, the halves nearly alike."""
     both = []
     for pull in pulls:
         personal = _vary(rng, pull, 1)
