@@ -9,8 +9,9 @@ from mer_sdk.faces.patch import Patch
 from mer_sdk.features import adopt_motion_map, crop_pair, still_mouth
 from mer_sdk.types import Prediction
 
-MIN_PRESENCE = 0.3
-"""Below this probability that there is an expression at all, the model abstains."""
+# Below this probability of any expression, the model abstains. It is low because a caller who asks
+# about a clip has reason to think that something is in it.
+_ABSTAIN_BELOW = 0.15
 
 
 class Classifier:
@@ -33,8 +34,8 @@ class Classifier:
 
     def of_pair(
         self, onset: Patch, apex: Patch, *, brows_only: bool = False
-    ) -> tuple[Prediction, bool]:
-        """The prediction for a movement, and whether the model takes it for an expression."""
+    ) -> tuple[Prediction, float]:
+        """The prediction for a movement, and the probability that it is an expression at all."""
         onset_crop, apex_crop = crop_pair(onset, apex, self.spec)
         if brows_only:
             apex_crop = still_mouth(onset_crop, apex_crop, self.spec)
@@ -56,7 +57,7 @@ class Classifier:
             action_units=dict.fromkeys(self.vocabulary.action_units, 0.0),
         )
 
-    def _predict(self, outputs: Outputs) -> tuple[Prediction, bool]:
+    def _predict(self, outputs: Outputs) -> tuple[Prediction, float]:
         rows = {name: values[0].astype(float) for name, values in outputs.items()}
         presence = rows["presence"].item() if "presence" in rows else 1.0
         # The scores assume an expression. As far as there may be none, they say nothing.
@@ -65,7 +66,7 @@ class Classifier:
         scores = dict(zip(self.vocabulary.labels, blended.tolist(), strict=True))
         units = rows["action_units"].tolist() if "action_units" in rows else []
 
-        present = presence >= MIN_PRESENCE
+        present = presence >= _ABSTAIN_BELOW
         label = max(scores, key=scores.__getitem__) if present and self._emotions else None
         prediction = Prediction(
             label=label,
@@ -73,4 +74,4 @@ class Classifier:
             scores=scores if self._emotions else {},
             action_units=dict(zip(self.vocabulary.action_units, units, strict=True)),
         )
-        return prediction, present
+        return prediction, presence

@@ -14,7 +14,7 @@ class Config:
     """Settings. The defaults suit most footage.
 
     Attributes:
-        sensitivity: From 0.25 to 4. At 2 a movement half as large is an event, and so is more noise.
+        sensitivity: From 0.25 to 4. At 2, movements half as large count, and so does more noise.
         emotions: If False, results describe the movement only: action units, no label or scores.
         max_faces: How many faces are followed at once, from 1 to 64. Larger ones are taken first.
         threads: How many threads the network may use on the CPU.

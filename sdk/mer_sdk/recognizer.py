@@ -12,11 +12,11 @@ from mer_sdk.bundle import Bundle
 from mer_sdk.classifier import Classifier
 from mer_sdk.clips import Pair, peak_pair, still_pair, warm_kernels
 from mer_sdk.config import Config, Device
-from mer_sdk.errors import InputError, NoFaceError
+from mer_sdk.errors import InputError
 from mer_sdk.faces.yunet import load_detector
 from mer_sdk.frames import Source, describe, read_frames
 from mer_sdk.frames.images import to_grey
-from mer_sdk.frames.naming import is_url
+from mer_sdk.frames.naming import is_url, naming
 from mer_sdk.stream import Stream
 from mer_sdk.types import Event, Prediction
 
@@ -85,13 +85,10 @@ class Recognizer:
         """
         if isinstance(clip, int) or is_url(clip):
             raise InputError(f"{describe(clip)}: classify takes a file or folder; use recognize")
-        try:
+        with naming(clip):
             return self._classify(
                 peak_pair(read_frames(clip, fps, self.config.threads), self._detector)
             )
-        except (NoFaceError, InputError) as error:
-            name = describe(clip)
-            raise type(error)(f"{name}: {str(error).removeprefix(f'{name}: ')}") from None
 
     def classify_pair(self, onset: Image, apex: Image) -> Prediction:
         """The movement of the largest face from one BGR or grey picture to another.

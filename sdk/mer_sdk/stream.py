@@ -26,6 +26,7 @@ from mer_sdk.types import MICRO_MAX_S, Box, Event, Face, Summary, Update
 # At most about 100 frames a second are analysed. That puts four in the briefest expression, and
 # bounds both the work and the memory of a faster camera.
 _MIN_STEP_S = 0.0095
+_MIN_PRESENCE = 0.5  # a movement is an event if the model finds an expression likelier than not
 _USABLE = "usable"
 
 
@@ -119,10 +120,10 @@ class Stream:
         events = []
         for movement in movements:
             onset, apex, offset = movement.onset, movement.apex, movement.offset
-            prediction, is_expression = self._classifier.of_pair(
-                onset.patch, apex.patch, brows_only=movement.brows_only
+            prediction, presence = self._classifier.of_pair(
+                onset.patch, movement.telling.patch, brows_only=movement.brows_only
             )
-            if not is_expression:
+            if presence < _MIN_PRESENCE:
                 continue
             event = Event(
                 **asdict(prediction),

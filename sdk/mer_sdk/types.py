@@ -94,3 +94,9 @@ class Summary:
     faces: int
     usable_s: float
     unusable_s: dict[str, float]
+
+
+def interval_overlap(first: tuple[float, float], second: tuple[float, float]) -> float:
+    """The intersection of two (start, end) intervals over their union."""
+    starts, ends = zip(first, second, strict=True)
+    return max(min(ends) - max(starts), 0) / (max(ends) - min(starts))

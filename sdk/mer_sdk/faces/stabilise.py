@@ -67,7 +67,7 @@ class View:
 
     @cached_property
     def texture(self) -> Floats:
-        """The finest detail of the rigid parts, as a unit vector. Coarser detail is every face's."""
+        """The rigid parts' finest detail, as a unit vector. Coarser detail is every face's."""
         fine = (self.pixels - cv2.GaussianBlur(self.pixels, (5, 5), 1)) * _TEXTURE_WEIGHTS
         return fine.ravel() / np.float32(cv2.norm(fine) + 1e-6)
 
@@ -135,7 +135,7 @@ def _refine(
                         system[b, c] -= factor * system[a, c]
         turn = complex(system[0, 4] / system[0, 0], system[1, 4] / system[1, 1])
         move = complex(system[2, 4] / system[2, 2], system[3, 4] / system[3, 3])
-        # Inverse composition: the step was solved for the reference, so the image takes its inverse.
+        # The step was solved for the reference, so the image takes its inverse.
         scale /= 1 + turn / centre
         shift -= scale * (move - turn * (1 + 1j))
         if abs(turn) + abs(move) < 0.1:

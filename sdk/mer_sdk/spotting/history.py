@@ -8,7 +8,8 @@ import numpy as np
 
 from mer_sdk.arrays import Floats
 from mer_sdk.faces.patch import Patch
-from mer_sdk.spotting.signal import CHANNELS, MOUTH
+from mer_sdk.spotting.signal import CHANNELS, MOUTH, telling_row
+from mer_sdk.types import interval_overlap
 
 SPAN_S = 2.0
 _SMOOTHING_S = 0.025  # averages a fast camera's frames, and leaves a slow camera's alone
@@ -25,11 +26,17 @@ class Moment:
 
 @dataclass(frozen=True, slots=True)
 class Movement:
-    """A rise and a return. `extent` is each channel's displacement at the apex, in face units."""
+    """A rise and a return.
+
+    Attributes:
+        telling: The frame to compare with the onset: the apex, unless that is too far for flow.
+        extent: Each channel's displacement at the apex, in face units.
+    """
 
     onset: Moment
     apex: Moment
     offset: Moment
+    telling: Moment
     extent: Floats
     truncated: bool = False
     during_speech: bool = False
@@ -48,10 +55,9 @@ class Movement:
         return self.during_speech and not self.extent[MOUTH].any()
 
     def overlap(self, other: Movement) -> float:
-        """The intersection of the two intervals over their union."""
-        starts = self.onset.time_s, other.onset.time_s
-        ends = self.offset.time_s, other.offset.time_s
-        return max(min(ends) - max(starts), 0) / (max(ends) - min(starts))
+        return interval_overlap(
+            (self.onset.time_s, self.offset.time_s), (other.onset.time_s, other.offset.time_s)
+        )
 
 
 class History:
@@ -91,6 +97,11 @@ class History:
     def index(self, time_s: float) -> int:
         """The first row at or after `time_s`."""
         return int(self.times.searchsorted(time_s))
+
+    def telling(self, onset: int, apex: int, watched: Floats | bool = True) -> Moment:
+        """The frame of this rise that shows it best, going by the `watched` channels."""
+        rise = (self.signal[onset : apex + 1] - self.signal[onset]) * watched
+        return self.moments[onset + telling_row(rise)]
 
     def nearest(self, time_s: float) -> int:
         """The row whose frame is nearest to `time_s`."""

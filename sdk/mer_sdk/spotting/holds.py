@@ -27,13 +27,14 @@ class _Hold:
 
     onset: Moment
     apex: Moment
+    telling: Moment
     extent: Floats
     floor: float
     level: float = 1
     reported: bool = False
 
     def until(self, offset: Moment, *, truncated: bool) -> list[Movement]:
-        movement = Movement(self.onset, self.apex, offset, self.extent, truncated)
+        movement = Movement(self.onset, self.apex, offset, self.telling, self.extent, truncated)
         fresh = not self.reported and movement.duration_s >= _MIN_HOLD_S
         self.reported = True
         # Half the evidence is the return. Without one, a small stroke may be no more than drift.
@@ -112,9 +113,13 @@ class HoldFinder:
             extent = latest.level * latest.extent + stroke
             if np.linalg.norm(extent) > np.linalg.norm(latest.extent):
                 latest.apex = history.moments[far]
+                if np.linalg.norm(latest.extent) < 0.4 * np.linalg.norm(extent):
+                    latest.telling = history.telling(begin, far, self._part.any(axis=0))
             latest.extent, latest.level = extent, 1
         else:
-            self._open.append(_Hold(history.moments[begin], history.moments[far], stroke, floor))
+            telling = history.telling(begin, far, self._part.any(axis=0))
+            onset, apex = history.moments[begin], history.moments[far]
+            self._open.append(_Hold(onset, apex, telling, stroke, floor))
             if len(self._open) > _MAX_OPEN:
                 found += self._open.pop(0).until(history.moments[begin], truncated=True)
         return found

@@ -72,4 +72,5 @@ class PulseFinder:
         if np.linalg.norm(extent) < _HEAD_LEAK * abs(swing):
             return None
         self._since_s = fall.foot_s
-        return Movement(*(history.moments[row] for row in (onset, apex, offset)), extent)
+        moments = (history.moments[row] for row in (onset, apex, offset))
+        return Movement(*moments, history.telling(onset, apex, np.isfinite(floor)), extent)

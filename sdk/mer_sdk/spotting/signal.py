@@ -27,6 +27,7 @@ _NODES = (_COLUMNS + 1j * _ROWS[:, None]).ravel()
 _NODE_REACH = 0.12
 _DAMPING = 0.006  # a node on plain skin reports less motion, rather than more noise
 _RIDGE = 0.5
+_FLOW_REACH = 0.06
 
 
 def _skin(points: Points) -> Floats:
@@ -88,6 +89,18 @@ def symmetric_part(channels: slice) -> Floats:
     part = np.zeros_like(own)
     part[channels] = (own + twins)[channels] / 2
     return part
+
+
+def telling_row(rise: Floats) -> int:
+    """Which row of a rise from zero to classify: the last, or for a large rise one part way up.
+
+    At the top of a broad smile, teeth and creases have replaced the skin that flow would follow.
+    """
+    height = np.abs(rise[-1]).max()
+    if height <= _FLOW_REACH:
+        return len(rise) - 1
+    shares = rise @ rise[-1] / (rise[-1] @ rise[-1])
+    return 1 + int(np.abs(shares[1:] - max(_FLOW_REACH / height, 0.4)).argmin())
 
 
 def measure_step(before: View, after: View) -> Floats:

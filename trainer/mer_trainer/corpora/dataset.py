@@ -16,8 +16,10 @@ from mer_sdk.bundle import Vocabulary
 from mer_sdk.clips import peak_pair
 from mer_sdk.errors import InputError
 from mer_sdk.faces.yunet import load_detector
-from mer_sdk.features import MotionSpec, crop_pair, motion_map
+from mer_sdk.features import MotionSpec, adopt_motion_map, crop_pair, motion_map
 from mer_sdk.frames import read_frames
+from mer_sdk.frames.naming import naming
+from mer_trainer.corpora.maps import MapReader
 from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, read_table
 from mer_trainer.progress import Report, silent
 
@@ -92,17 +94,17 @@ def _targets(samples: list[Sample], vocabulary: Vocabulary) -> dict[str, Tensor]
 
 
 def _motion(folder: Path, samples: list[Sample], spec: MotionSpec, report: Report) -> Floats:
-    detector, stack = cache(load_detector), cache(_open_stack)
+    detector, maps = cache(load_detector), MapReader(folder)
 
     def features(sample: Sample) -> Floats:
+        if (stored := maps.read(sample)) is not None:
+            is_picture = stored.dtype == np.uint8
+            return adopt_motion_map(stored.transpose(1, 2, 0), spec) if is_picture else stored
         path = folder / sample.file
-        if sample.row is None:
+        with naming(path):
             frames = read_frames(path, fps=sample.fps)
             pair = peak_pair(frames, detector(), sample.onset, sample.apex, sample.offset)
-            return motion_map(*crop_pair(pair.onset, pair.apex, spec), spec)
-        if sample.row >= len(stack(path)):
-            raise InputError(f"{path} has no row {sample.row}")
-        return stack(path)[sample.row]
+        return motion_map(*crop_pair(pair.onset, pair.apex, spec), spec)
 
     motion = np.empty((len(samples), *features(samples[0]).shape), np.float16)
     for index, sample in enumerate(samples):
@@ -112,17 +114,3 @@ def _motion(folder: Path, samples: list[Sample], spec: MotionSpec, report: Repor
         motion[index] = made
         report("Reading samples", index + 1, len(samples))
     return motion
-
-
-def _open_stack(path: Path) -> Floats:
-    try:
-        maps = np.load(path)
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"{path}: not a readable .npy file") from error
-    if maps.shape[1:] not in [(3, side, side) for side in (28, 56, 112, 224)]:
-        raise InputError(
-            f"{path}: expected N x 3 maps of 28, 56, 112 or 224 a side, got {maps.shape}"
-        )
-    if not np.isfinite(maps).all():
-        raise InputError(f"{path}: holds NaN or infinity")
-    return maps

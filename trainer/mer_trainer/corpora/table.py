@@ -22,11 +22,13 @@ class Sample(BaseModel):
     """One row.
 
     Attributes:
-        file: A clip or a frame folder, or an .npy stack of motion maps; relative to the table.
+        file: A clip, a frame folder, or motion maps (see `MapReader`); relative to the table.
         aus: Action unit numbers, written as 4+7; None where they were not coded.
         onset: A clip's frame number, counted from 0. Likewise `apex` and `offset`.
         fps: A frame folder's rate.
         row: Which map of a stack.
+        corpus: Scores are broken down by this.
+        split: Scoring can be limited to one value of this.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -40,6 +42,8 @@ class Sample(BaseModel):
     offset: int | None = Field(None, ge=0)
     fps: float | None = Field(None, gt=0)
     row: int | None = Field(None, ge=0)
+    corpus: str | None = None
+    split: str | None = None
 
     @field_validator("aus", mode="before")
     @classmethod

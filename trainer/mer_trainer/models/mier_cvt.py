@@ -1,10 +1,12 @@
 """MiER-CvT: a small convolutional vision transformer for motion maps.
 
-Xu et al., Journal of Zhejiang University (Engineering Science) 60(7), 2026. Equation numbers are the
-paper's. It does not say how SeqSoftmax's output joins the class token; here the two are added.
+Xu et al., Journal of Zhejiang University (Engineering Science) 60(7), 2026. The equation
+numbers are the paper's. It does not say how SeqSoftmax's output joins the class token; here the two
+are added.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -132,7 +134,7 @@ class MierCvt(nn.Module):
         super().__init__()
         self.standardise = Standardise()
         self.embeddings = nn.ModuleList([Stem(STAGES[0])])
-        for before, shape in zip(STAGES, STAGES[1:], strict=False):
+        for before, shape in pairwise(STAGES):
             self.embeddings.append(
                 nn.Conv2d(
                     before.channels, shape.channels, shape.kernel, shape.stride, shape.padding

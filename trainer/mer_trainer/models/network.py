@@ -1,4 +1,4 @@
-"""A backbone with its heads: the classifier that ships, and the identity adversary that does not."""
+"""A backbone with its heads: the classifier, which ships, and the adversary, which does not."""
 
 import math
 

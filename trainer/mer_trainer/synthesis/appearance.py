@@ -39,10 +39,15 @@ def cover(
     path = np.exp(1j * rng.uniform(0, 2 * np.pi)) * (moved_by if rng.random() < 0.6 else 9)
     covered = []
     for frame, at in zip(frames, (centre + path, centre), strict=True):
-        local = (grid - at) * turn
-        fingers = 1 - contrast * np.sin(9 * local.real) ** 8 + 0.04 * np.sin(14 * local.imag)
-        covered.append(frame + _oval(local, 0, wide, tall) * (tone * fingers - frame))
+        inside, shade = hand((grid - at) * turn, wide, tall, contrast)
+        covered.append(frame + inside * (tone * shade - frame))
     return covered[:: rng.choice([1, -1])]
+
+
+def hand(grid: Points, wide: float, tall: float, contrast: float) -> tuple[Floats, Floats]:
+    """An oval of fingers at the grid's origin: what it covers, and its shading."""
+    shade = 1 - contrast * np.sin(9 * grid.real) ** 8 + 0.04 * np.sin(14 * grid.imag)
+    return _oval(grid, 0, wide, tall), shade
 
 
 def film(rng: np.random.Generator, frames: list[Floats], moved_pixels: float) -> list[Image]:

@@ -49,7 +49,7 @@ def render(
     sway: float = 0.01,
     noise: float = 1.5,
 ) -> Iterator[Image]:
-    """BGR frames. `sway` is the head's wander in face units, `noise` the sensor's in grey levels."""
+    """BGR frames. The head wanders by `sway` face units; `noise` is in grey levels."""
     grid = SHOT.points().astype(np.complex64)
     relief = depth(grid)
     fields = [portrait.field(action.pulls, grid) for action in actions]
@@ -67,7 +67,9 @@ def render(
         yield (sample(portrait.pixels, source) + grain).round().clip(0, 255).astype(np.uint8)
 
 
-def write_video(path: Path, frames: Iterable[Image], fps: float, crf: int = 18) -> None:
+def write_video(
+    path: Path, frames: Iterable[Image], fps: float, crf: int = 18, keyframe_every: int = 250
+) -> None:
     """Save BGR frames as H.264."""
     import av  # after OpenCV: the other order hangs cv2.imshow
 
@@ -75,7 +77,12 @@ def write_video(path: Path, frames: Iterable[Image], fps: float, crf: int = 18) 
         stream = container.add_stream(
             "libx264",
             rate=Fraction(fps).limit_denominator(1001),
-            options={"crf": str(crf), "preset": "veryfast"},
+            options={
+                "crf": str(crf),
+                "g": str(keyframe_every),
+                "preset": "veryfast",
+                "threads": "1",
+            },
         )
         assert isinstance(stream, av.VideoStream)
         for index, frame in enumerate(frames):

@@ -11,11 +11,12 @@ from mer_trainer.synthesis.anatomy import ACTION_UNITS, Pull
 PROTOTYPES: dict[str, dict[tuple[int, ...], float]] = {
     "negative": {
         (4,): 5, (4, 7): 5, (7,): 2.5, (9,): 2, (10,): 2, (4, 9): 1, (4, 7, 9): 1, (4, 10): 0.5,
-        (9, 10): 0.5, (4, 6, 7): 0.5, (1, 4): 0.5, (14,): 0.7, (14, 17): 0.7, (15,): 2,
+        (9, 10): 0.5, (4, 6, 7): 0.5, (1, 4): 0.5, (14,): 1.2, (14, 17): 0.7, (15,): 2,
         (15, 17): 1, (17,): 2, (17, 24): 1, (20,): 1, (24,): 0.5,
     },
     "positive": {
         (12,): 8, (6, 12): 5, (6, 7, 12): 1, (12, 14): 1, (12, 25): 1.5, (6, 12, 25): 2,
+        (6, 10, 12, 25): 0.5,
     },
     "surprise": {
         (1, 2): 8, (2,): 3.5, (1,): 1, (5,): 2, (1, 2, 5): 3, (1, 2, 26): 0.6,
@@ -45,6 +46,8 @@ def express(
     """One person's way of making these action units."""
     sides = rng.permutation([1, rng.uniform(0, 0.3) if one_sided else rng.uniform(0.6, 1)])
     strengths = rng.uniform(0.35, 1, len(units))
+    if label == "positive":  # whatever joins it, the lip corners lead a smile
+        strengths[units.index(12)] = max(strengths[units.index(12)], 0.8)
     pulls = [
         pull
         for unit, strength in zip(units, strengths / strengths.max(), strict=True)

@@ -17,18 +17,21 @@ _SPEC = MotionSpec()
 # Corpora come with other people's flow too, which is often rougher than ours.
 _ROUGH_SPEC = MotionSpec(flow=FlowSettings(levels=((1, 20, 0.2), (2, 20, 0.3)), coupling=0.3))
 _LOOKALIKES = {
-    "nothing": 0.2,
+    "static": 0.06,
+    "nothing": 0.16,
     "head": 0.22,
     "blink": 0.16,
     "speech": 0.12,
     "fade": 0.1,
-    "hand": 0.2,
+    "hand": 0.18,
 }
 
 
 def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expression | None) -> Floats:
     """A 3 x 28 x 28 map of `expression` among distractions, or with None, of a mere lookalike."""
     lookalike = None if expression else rng.choice(list(_LOOKALIKES), p=list(_LOOKALIKES.values()))
+    if lookalike == "static":
+        return _static(rng)
     large = lookalike in ("speech", "fade") or rng.random() < 0.18
     amplitude = log_uniform(rng, *((0.04, 0.22) if large else (0.004, 0.05)))
     size = int(rng.choice([28, 56, 112, 224], p=[0.1, 0.2, 0.58, 0.12]))
@@ -70,6 +73,12 @@ def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expressio
     return _shrink(rng, motion_map(first, second, _SPEC if rng.random() < 0.6 else _ROUGH_SPEC))
 
 
+def _static(rng: np.random.Generator) -> Floats:
+    """Noise that never saw a face."""
+    noise = rng.standard_normal((3, MAP_SIZE, MAP_SIZE), np.float32)
+    return noise if rng.random() < 0.5 else with_strain(cv2.merge([noise[0], noise[1]]))
+
+
 def _side_movements(rng: np.random.Generator, amplitude: float) -> list[Pull]:
     pulls = []
     if rng.random() < 0.25:  # either frame may catch the lids on their way
@@ -85,9 +94,9 @@ def _side_movements(rng: np.random.Generator, amplitude: float) -> list[Pull]:
 def _framing(rng: np.random.Generator, size: int) -> Points:
     """A crop near the SDK's own. Other people's are often taller, and squeezed to a square."""
     ramp = (np.arange(size) + 0.5) / size
-    width, height = _SPEC.span * np.exp(rng.normal([0, 0.03], [0.08, 0.08]))
-    x = (ramp - rng.normal(0.5, 0.035)) * width
-    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span, 0.035)) * height
+    width, height = _SPEC.span * np.exp(rng.normal([0, 0.03], [0.09, 0.09]))
+    x = (ramp - rng.normal(0.5, 0.05)) * width
+    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span, 0.05)) * height
     return (x + 1j * y[:, None]).astype(np.complex64)
 
 

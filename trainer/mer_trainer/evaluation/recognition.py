@@ -1,0 +1,108 @@
+"""How well cut samples are labelled."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mer_sdk import Prediction, Recognizer
+from mer_sdk.arrays import Floats
+from mer_sdk.errors import InputError
+from mer_trainer.corpora.maps import MapReader
+from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, read_table
+from mer_trainer.evaluation.scores import Scores, f1, over_subjects
+from mer_trainer.progress import Report, silent
+
+_CONFIDENCE_BINS = 5
+
+
+def score_recognition(
+    recognizer: Recognizer, folder: Path, split: str | None = None, report: Report = silent
+) -> dict[str, Scores]:
+    """The scores of all samples under "all", and of each corpus under "corpus: name"."""
+    samples = [
+        sample
+        for sample in read_table(folder)
+        if sample.label != NO_EXPRESSION and split in (None, sample.split)
+    ]
+    if not samples:
+        raise InputError(f"{folder / TABLE} has no expression in the split {split!r}")
+    if unknown := {sample.label for sample in samples} - set(recognizer.labels):
+        raise InputError(
+            f"{folder / TABLE}: the model knows {', '.join(recognizer.labels)}, "
+            f"but not {', '.join(sorted(unknown))}"
+        )
+
+    maps, predictions = MapReader(folder), []
+    for sample in samples:
+        if (motion := maps.read(sample)) is None:
+            predictions.append(recognizer.classify(folder / sample.file, fps=sample.fps))
+        else:
+            predictions.append(recognizer.classify_motion(motion.transpose(1, 2, 0)))
+        report("Classifying", len(predictions), len(samples))
+
+    results = list(zip(samples, predictions, strict=True))
+    scores = {"all": score_predictions(results) | _score_action_units(results)}
+    for corpus in sorted({sample.corpus for sample in samples if sample.corpus}):
+        part = [result for result in results if result[0].corpus == corpus]
+        scores[f"corpus: {corpus}"] = score_predictions(part)
+    return scores
+
+
+def score_predictions(results: Sequence[tuple[Sample, Prediction]]) -> Scores:
+    """Pooled over the samples. An abstention counts as a miss."""
+    labels = sorted({sample.label for sample, _ in results})
+    subjects = [sample.subject for sample, _ in results]
+    true = np.array([[sample.label == label for label in labels] for sample, _ in results])
+    given = np.array([[result.label == label for label in labels] for _, result in results])
+    abstained = np.array([result.label is None for _, result in results])
+
+    # Per sample, in the bin of its confidence: a count, the confidence, and whether it was right.
+    bins = np.zeros((len(results), 3, _CONFIDENCE_BINS))
+    for row, (sample, result) in zip(bins, results, strict=True):
+        if result.label is not None:
+            place = min(int(result.confidence * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
+            row[:, place] = 1, result.confidence, result.label == sample.label
+
+    return (
+        over_subjects(subjects, np.stack([true & given, true, given], axis=1), _label_figures)
+        | over_subjects(
+            subjects, np.c_[abstained, ~abstained], lambda n: {"abstained": n[0] / n.sum()}
+        )
+        | over_subjects(subjects, bins, _calibration_figures)
+    )
+
+
+def _label_figures(counts: Floats) -> dict[str, float]:
+    hits, true, given = counts[:, counts[1] > 0]
+    return {
+        "uf1": f1(hits, true, given).mean(),
+        "uar": (hits / true).mean(),
+        "accuracy": hits.sum() / true.sum(),
+    }
+
+
+def _calibration_figures(bins: Floats) -> dict[str, float]:
+    count, confidence, right = bins
+    return {
+        "mean_confidence": confidence.sum() / count.sum(),
+        "calibration_error": np.abs(confidence - right).sum() / count.sum(),
+    }
+
+
+def _score_action_units(results: Sequence[tuple[Sample, Prediction]]) -> Scores:
+    """Each action unit's F1 at a probability of 0.5, where the samples have it coded."""
+    coded = [(sample, result) for sample, result in results if sample.aus is not None]
+    if not coded or not (units := list(coded[0][1].action_units)):
+        return {}
+    true = np.array(
+        [[int(unit[2:]) in (sample.aus or ()) for unit in units] for sample, _ in coded]
+    )
+    given = np.array([[result.action_units[unit] >= 0.5 for unit in units] for _, result in coded])
+    present = true.any(axis=0)
+
+    def figures(counts: Floats) -> dict[str, float]:
+        return {f"f1_{units[i]}": f1(*counts[:, i]).item() for i in np.flatnonzero(present)}
+
+    counts = np.stack([true & given, true, given], axis=1)
+    return over_subjects([sample.subject for sample, _ in coded], counts, figures)
