@@ -11,10 +11,11 @@ from mer_sdk.faces.finding import largest_face, nearest_face
 from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.patch import Patch
 from mer_sdk.faces.stabilise import View, stabilise
+from mer_sdk.faces.track import Track
 from mer_sdk.faces.tracker import Tracker
 from mer_sdk.faces.yunet import Detector
 from mer_sdk.frames import Frame
-from mer_sdk.spotting.signal import CHANNELS, measure_step
+from mer_sdk.spotting.signal import CHANNELS, measure_step, telling_row
 
 _MIN_AMPLITUDE = 0.003
 
@@ -53,29 +54,54 @@ def peak_pair(
     """
     tracker = Tracker(detector, max_faces=1)
     last = offset if apex is None else apex
-    followed, best, count = None, None, 0
+    rises: dict[Track, _Rise] = {}
+    count = 0
     for frame in frames:
         if frame.index < (onset or 0):
             continue
         count += 1
         for track in tracker.update(frame.grey, frame.time_s):
-            if track is not followed:
-                followed, start, travel = track, track.patch, np.zeros(CHANNELS)
-            if track.previous is not None:
-                travel += measure_step(track.previous, track.view)
-            pair = Pair(start, track.patch, float(np.abs(travel).max()))
-            if best is None or pair.amplitude > best.amplitude or frame.index == apex:
-                best = pair
+            if track not in rises:
+                # A face that was lost starts afresh. Only the best earlier try is worth its memory.
+                rises = dict(sorted(rises.items(), key=lambda item: item[1].height)[-1:])
+                rises[track] = _Rise(track)
+            else:
+                rises[track].advance()
+            if frame.index == apex:
+                return Pair(rises[track].patches[0], track.patch, rises[track].height)
         if last is not None and frame.index >= last:
             break
-    else:
-        if apex is not None:
-            raise InputError(f"the clip ends before its apex, frame {apex}")
+
     if count < 2:
         raise InputError("one picture shows no movement: this model needs a clip")
-    if best is None:
+    if not rises:
         raise NoFaceError("no face found")
-    return best
+    if apex is not None:
+        raise NoFaceError(f"no face at the apex, frame {apex}")
+    return max(rises.values(), key=lambda rise: rise.height).pair()
+
+
+class _Rise:
+    """The frames in which a face has been farther from where it started than ever before."""
+
+    def __init__(self, track: Track) -> None:
+        self._track, self._now = track, np.zeros(CHANNELS)
+        self._records = [self._now]
+        self.patches = [track.patch]
+        self.height = 0.0
+
+    def advance(self) -> None:
+        assert self._track.previous
+        self._now = self._now + measure_step(self._track.previous, self._track.view)
+        # A record has to be a clear one, which keeps the list short however long the clip.
+        if (height := float(np.abs(self._now).max())) > 1.05 * self.height:
+            self.height = height
+            self._records.append(self._now)
+            self.patches.append(self._track.patch)
+
+    def pair(self) -> Pair:
+        telling = self.patches[telling_row(np.array(self._records))]
+        return Pair(self.patches[0], telling, self.height)
 
 
 def warm_kernels() -> Pair:

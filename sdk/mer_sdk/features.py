@@ -30,9 +30,9 @@ class MotionSpec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: Literal["motion"] = "motion"
-    size: int = Field(224, ge=16, le=1024)
-    span: float = Field(1.9, ge=1, le=3)
-    top: float = Field(-0.46, ge=-2, le=0)
+    size: int = Field(default=224, ge=16, le=1024)
+    span: float = Field(default=1.9, ge=1, le=3)
+    top: float = Field(default=-0.46, ge=-2, le=0)
     flow: FlowSettings = FlowSettings()
 
     @property

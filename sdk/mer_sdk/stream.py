@@ -1,33 +1,25 @@
 """The state of one video or camera."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import asdict
-
-import numpy as np
 
 from mer_sdk.arrays import Image
 from mer_sdk.classifier import Classifier
 from mer_sdk.config import Config
 from mer_sdk.errors import InputError, SourceError
-from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.tracker import Tracker
 from mer_sdk.faces.yunet import Detector
 from mer_sdk.frames import Source, read_frames
 from mer_sdk.frames.images import to_grey
-from mer_sdk.spotting.history import Moment, Movement
-from mer_sdk.spotting.signal import CHANNELS, measure_step
-from mer_sdk.spotting.spotter import Spotter
-from mer_sdk.types import MICRO_MAX_S, Box, Event, Face, Summary, Update
+from mer_sdk.types import Event, Face, Summary, Update
+from mer_sdk.watch import OBSCURED, Watch, face_box
 
 # At most about 100 frames a second are analysed. That puts four in the briefest expression, and
 # bounds both the work and the memory of a faster camera.
 _MIN_STEP_S = 0.0095
-_MIN_PRESENCE = 0.5  # a movement is an event if the model finds an expression likelier than not
-_USABLE = "usable"
 
 
 class Stream:
@@ -36,12 +28,12 @@ class Stream:
     def __init__(self, detector: Detector, classifier: Classifier, config: Config) -> None:
         self._classifier, self._config = classifier, config
         self._tracker = Tracker(detector, config.max_faces)
-        self._spotters: dict[Track, Spotter] = {}
+        self._watches: dict[Track, Watch] = {}
         self._faces: tuple[Face, ...] = ()
         self._frames = 0
         self._time_s = self._analysed_s = -math.inf
-        self._state = "no face"
-        self._seconds: Counter[str] = Counter()
+        self._hindrance: str | None = None
+        self._seconds: defaultdict[str | None, float] = defaultdict(float)  # by hindrance
 
     def push(self, frame: Image, time_s: float) -> Update:
         """Take the next frame. It is not kept, so its buffer may be reused.
@@ -54,7 +46,8 @@ class Stream:
 
     def flush(self) -> tuple[Event, ...]:
         """The events still under way, when no more frames will come."""
-        return tuple(event for track in list(self._spotters) for event in self._release(track))
+        watches, self._watches = self._watches.values(), {}
+        return tuple(event for watch in watches for event in watch.flush(self._time_s))
 
     def read(self, source: Source, *, fps: float | None = None) -> Generator[Event, None, None]:
         """Push all of a source's frames, then flush. See `Recognizer.recognize`."""
@@ -71,10 +64,10 @@ class Stream:
     def summary(self) -> Summary:
         return Summary(
             frames=self._frames,
-            seconds=float(self._seconds.total()),
+            seconds=math.fsum(self._seconds.values()),
             faces=self._tracker.ids_given,
-            usable_s=float(self._seconds[_USABLE]),
-            unusable_s={cause: s for cause, s in self._seconds.most_common() if cause != _USABLE},
+            usable_s=self._seconds.get(None, 0.0),
+            unusable_s={cause: s for cause, s in self._seconds.items() if cause},
         )
 
     def _push(self, frame: Image, time_s: float, index: int) -> Update:
@@ -84,71 +77,26 @@ class Stream:
             )
         grey = to_grey(frame)
         if self._frames:
-            self._seconds[self._state] += time_s - self._time_s  # type: ignore[assignment]
+            self._seconds[self._hindrance] += time_s - self._time_s
         self._time_s, self._frames = time_s, self._frames + 1
         if time_s - self._analysed_s < _MIN_STEP_S:
             return Update(faces=self._faces, events=())
         self._analysed_s = time_s
 
         tracks = self._tracker.update(grey, time_s)
-        self._faces = tuple(Face(face_id=track.id, box=_box(track.pose)) for track in tracks)
-        clear = [track for track in tracks if not track.misses]
+        self._faces = tuple(Face(face_id=track.id, box=face_box(track.pose)) for track in tracks)
+        visible = [track for track in tracks if not track.misses]
         events = []
-        for track in [track for track in self._spotters if track not in clear]:
-            events += self._release(track)
-        for track in clear:
-            events += self._label(track, self._spot(track, Moment(time_s, index, track.patch)))
+        for track in [track for track in self._watches if track not in visible]:
+            events += self._watches.pop(track).flush(time_s)
+        for track in visible:
+            if track not in self._watches:
+                self._watches[track] = Watch(track, self._classifier, self._config.sensitivity)
+            events += self._watches[track].push(time_s, index)
 
-        if clear:
-            speaking = all(self._spotters[track].speaking for track in clear)
-            self._state = "speech" if speaking else _USABLE
+        hindrances = [watch.hindrance for watch in self._watches.values()]
+        if hindrances:
+            self._hindrance = hindrances[0] if all(hindrances) else None
         else:
-            self._state = "face covered or turned" if tracks else "no face"
+            self._hindrance = OBSCURED if tracks else "no face"
         return Update(faces=self._faces, events=tuple(events))
-
-    def _spot(self, track: Track, moment: Moment) -> list[Movement]:
-        if track not in self._spotters or track.previous is None:
-            self._spotters[track] = Spotter(self._config.sensitivity)
-            return self._spotters[track].push(moment, np.zeros(CHANNELS), 0)
-        step = measure_step(track.previous, track.view)
-        return self._spotters[track].push(moment, step, track.velocity / track.pose.scale)
-
-    def _release(self, track: Track) -> list[Event]:
-        return self._label(track, self._spotters.pop(track).flush())
-
-    def _label(self, track: Track, movements: list[Movement]) -> list[Event]:
-        events = []
-        for movement in movements:
-            onset, apex, offset = movement.onset, movement.apex, movement.offset
-            prediction, presence = self._classifier.of_pair(
-                onset.patch, movement.telling.patch, brows_only=movement.brows_only
-            )
-            if presence < _MIN_PRESENCE:
-                continue
-            event = Event(
-                **asdict(prediction),
-                face_id=track.id,
-                kind="micro" if round(movement.duration_s, 6) <= MICRO_MAX_S else "macro",
-                onset_s=onset.time_s,
-                apex_s=apex.time_s,
-                offset_s=offset.time_s,
-                onset_frame=onset.frame,
-                apex_frame=apex.frame,
-                offset_frame=offset.frame,
-                box=_box(apex.patch.frame_pose),
-                amplitude=movement.amplitude,
-                emitted_s=self._time_s,
-                truncated=movement.truncated,
-            )
-            events.append(event)
-        return events
-
-
-def _box(pose: Pose) -> Box:
-    centre, unit = pose(0.35j), abs(pose.scale)
-    return Box(
-        x=round(centre.real - 1.1 * unit),
-        y=round(centre.imag - 1.4 * unit),
-        width=round(2.2 * unit),
-        height=round(2.8 * unit),
-    )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from importlib.metadata import entry_points
 
 import typer
@@ -21,8 +22,8 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    joined = [entry.load() for entry in entry_points(group="mer_sdk.verbs")]
-    for verb in (recognize, classify, doctor, *joined):
+    verbs: list[Callable[..., None]] = [recognize, classify, doctor]
+    for verb in verbs + [entry.load() for entry in entry_points(group="mer_sdk.verbs")]:
         app.command()(verb)
     return app
 

@@ -9,7 +9,7 @@ from mer_sdk.arrays import Image, Points
 from mer_sdk.errors import NoFaceError
 from mer_sdk.faces.geometry import Pose, Window, enlargement
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.yunet import Detector
+from mer_sdk.faces.yunet import Detection, Detector
 
 MIN_EYE_PIXELS = 14
 """Below this distance between the pupils a face is ignored."""
@@ -35,8 +35,8 @@ def scan(detector: Detector, grey: Image) -> list[Pose]:
     return sorted(poses, key=lambda pose: -abs(pose.scale))
 
 
-def close_look(detector: Detector, grey: Image, pose: Pose) -> Points | None:
-    """The landmarks of the face near `pose`, in frame pixels, or None if there is no clear face."""
+def close_look(detector: Detector, grey: Image, pose: Pose) -> Detection | None:
+    """The face near `pose`, in frame pixels, or None if there is no clear face."""
     patch = Patch.cut(grey, pose, radius=_CLOSE_UP.span / 2)
     to_face = _CLOSE_UP.to_face
     for found in detector.detect(patch.render_smooth(_CLOSE_UP)):
@@ -44,7 +44,7 @@ def close_look(detector: Detector, grey: Image, pose: Pose) -> Points | None:
         seen = Pose.of_landmarks(landmarks)
         clear = found.score >= _CONFIRMED_SCORE and abs(seen.scale) >= MIN_EYE_PIXELS
         if clear and pose.distance(seen) < 0.6:
-            return landmarks
+            return Detection(found.score, landmarks)
     return None
 
 
@@ -52,10 +52,10 @@ def settle(detector: Detector, grey: Image, rough: Pose, looks: int = 2) -> Poin
     """Landmarks averaged over several close looks, each starting from the last one's answer."""
     seen: list[Points] = []
     for _ in range(looks):
-        if (landmarks := close_look(detector, grey, rough)) is None:
+        if (found := close_look(detector, grey, rough)) is None:
             return None
-        seen.append(landmarks)
-        rough = Pose.of_landmarks(landmarks)
+        seen.append(found.landmarks)
+        rough = Pose.of_landmarks(found.landmarks)
     return np.mean(seen, axis=0)
 
 
@@ -66,8 +66,8 @@ def largest_face(detector: Detector, grey: Image, looks: int = 2) -> Points:
 
 def nearest_face(detector: Detector, grey: Image, near: Pose) -> Points:
     """The landmarks of the clear face that is nearest to `near`."""
-    if (landmarks := close_look(detector, grey, near)) is not None:
-        return landmarks
+    if (found := close_look(detector, grey, near)) is not None:
+        return found.landmarks
     return _first_clear(detector, grey, sorted(scan(detector, grey), key=near.distance), looks=2)
 
 

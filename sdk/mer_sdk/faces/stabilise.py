@@ -21,6 +21,9 @@ from mer_sdk.motion import FlowSettings, optical_flow
 VIEW = Window(size=80, span=2.5, top=-0.8)
 """The small picture on which every frame's work is done."""
 
+SAME_FACE = 0.74
+"""A likeness that two people do not reach."""
+
 _LEVELS = 3
 _MORPH = FlowSettings(levels=((1, 30, 0.1), (2, 30, 0.1)))
 _CONTRAST_BOX = (13, 13)

@@ -120,8 +120,8 @@ def _display_size(picture: av.VideoFrame, stream: av.VideoStream, name: str) -> 
 def _upright_grey(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
     if picture.format.name in _LUMA_FIRST:
         plane = picture.planes[0]
-        grey: Image = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
-        grey = grey[: picture.height, : picture.width]
+        grey: Image = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
+        grey = grey.reshape(-1, plane.line_size)[: picture.height, : picture.width]
     else:
         grey = picture.to_ndarray(format="gray")
     if grey.shape[::-1] != size:

@@ -180,7 +180,13 @@ def _linearise(
 
 @_kernel
 def _primal(
-    u: Floats, v: Floats, data: _Planes, duals: _Planes, width: int, reach: float, theta: float
+    u: Floats,
+    v: Floats,
+    data: _Planes,
+    duals: _Planes,
+    width: int,
+    reach: np.float32,
+    theta: np.float32,
 ) -> None:
     """Step toward a zero residual, by at most `reach`; then smooth by the duals' divergence."""
     gx, gy, inverse, constant = data
@@ -195,7 +201,9 @@ def _primal(
 
 
 @_kernel
-def _dual(duals: _Planes, u: Floats, v: Floats, has_right: Floats, width: int, step: float) -> None:
+def _dual(
+    duals: _Planes, u: Floats, v: Floats, has_right: Floats, width: int, step: np.float32
+) -> None:
     """Chambolle's semi-implicit ascent. The last row has nothing below it and keeps zero duals."""
     ux, uy, vx, vy = duals[0][width:], duals[1][width:], duals[2][width:], duals[3][width:]
     u_right, u_below, v_right, v_below = u[1:], u[width:], v[1:], v[width:]

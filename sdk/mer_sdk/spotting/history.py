@@ -72,17 +72,17 @@ class History:
 
     def __init__(self) -> None:
         self.moments: list[Moment] = []
-        self._rows = np.empty((0, 1 + CHANNELS))
+        self._rows = np.empty((0, 2 + CHANNELS))  # the frame's time, the row's time, the signal
         self._raw: list[Floats] = []
         self.head = np.empty(0, complex)
 
     @property
     def times(self) -> Floats:
-        return self._rows[:, 0]
+        return self._rows[:, 1]
 
     @property
     def signal(self) -> Floats:
-        return self._rows[:, 1:]
+        return self._rows[:, 2:]
 
     def append(self, moment: Moment, step: Floats, head_step: complex) -> None:
         row = np.concatenate([[moment.time_s], step + (self._raw[-1][1:] if self._raw else 0)])
@@ -91,18 +91,19 @@ class History:
 
         kept = self.index(moment.time_s - SPAN_S)
         self.moments = [*self.moments[kept:], moment]
-        self._rows = np.concatenate([self._rows[kept:], [sum(self._raw) / len(self._raw)]])
+        smoothed = np.concatenate([[moment.time_s], np.mean(self._raw, axis=0)])
+        self._rows = np.concatenate([self._rows[kept:], [smoothed]])
         self.head = np.concatenate([self.head[kept:], [head]])
 
     def index(self, time_s: float) -> int:
         """The first row at or after `time_s`."""
         return int(self.times.searchsorted(time_s))
 
-    def telling(self, onset: int, apex: int, watched: Floats | bool = True) -> Moment:
-        """The frame of this rise that shows it best, going by the `watched` channels."""
-        rise = (self.signal[onset : apex + 1] - self.signal[onset]) * watched
+    def telling(self, onset: int, apex: int, channels: slice) -> Moment:
+        """The frame of this rise that shows it best, going by these channels."""
+        rise = self.signal[onset : apex + 1, channels] - self.signal[onset, channels]
         return self.moments[onset + telling_row(rise)]
 
     def nearest(self, time_s: float) -> int:
         """The row whose frame is nearest to `time_s`."""
-        return int(np.argmin([abs(moment.time_s - time_s) for moment in self.moments]))
+        return int(np.abs(self._rows[:, 0] - time_s).argmin())

@@ -46,6 +46,7 @@ class HoldFinder:
     """Watches one part of the face. Holds may nest, as when a smile is broadened for a moment."""
 
     def __init__(self, channels: slice) -> None:
+        self.channels = channels
         # Over a second or more a head turns and tilts, which shows up as lopsided movement.
         self._part = symmetric_part(channels)
         self._since_s = -math.inf  # the end of the last stroke
@@ -114,10 +115,10 @@ class HoldFinder:
             if np.linalg.norm(extent) > np.linalg.norm(latest.extent):
                 latest.apex = history.moments[far]
                 if np.linalg.norm(latest.extent) < 0.4 * np.linalg.norm(extent):
-                    latest.telling = history.telling(begin, far, self._part.any(axis=0))
+                    latest.telling = history.telling(begin, far, self.channels)
             latest.extent, latest.level = extent, 1
         else:
-            telling = history.telling(begin, far, self._part.any(axis=0))
+            telling = history.telling(begin, far, self.channels)
             onset, apex = history.moments[begin], history.moments[far]
             self._open.append(_Hold(onset, apex, telling, stroke, floor))
             if len(self._open) > _MAX_OPEN:

@@ -1,76 +1,108 @@
 """Brief movements: a rise and a return along one line, between two stretches of calm."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from mer_sdk.arrays import Floats
-from mer_sdk.spotting.flanks import trace_flank
+from mer_sdk.spotting.flanks import Flank, trace_flank
 from mer_sdk.spotting.history import History, Movement
+from mer_sdk.spotting.noise import Noise
+from mer_sdk.spotting.signal import CHANNELS
 
 _MAX_PULSE_S = 0.8
 _MAX_FLANK_S = 0.5
 _CALM_BEFORE_S = 0.3
-_CALM_AFTER_S = 0.2
+_CALM_AFTER_S = 0.19
+_MAX_DELAY_S = 0.3
 _MAX_UNREST = 0.5  # of the pulse's height, in the calm on either side
 _MIN_RETURN = 0.5  # of the higher flank, for the lower
+_SPEAKERS_SLACK = 0.65
 _HEAD_LEAK = 0.3  # of the head's swing, which a nod can pass off as movement of the skin
+_SLOWNESS = 0.3  # more height asked for per second of length: drift makes slow bumps
+
+
+@dataclass(frozen=True)
+class _Peak:
+    """The signal seen along one line, on which 1 just counts, and its highest point."""
+
+    curve: Floats
+    row: int
+    rise: Flank
+    fall: Flank
+
+    @property
+    def height(self) -> float:
+        return min(self.rise.height, self.fall.height)
 
 
 class PulseFinder:
     def __init__(self) -> None:
-        self._since_s = -math.inf  # no rise may begin before the last pulse ended
+        self._since_s = -math.inf  # no rise may begin before the last movement ended
 
     def skip(self, hold: Movement) -> None:
         """The release of a hold is not the rise of a pulse, even if the hold is taken up again."""
         self._since_s = max(self._since_s, hold.offset.time_s)
 
-    def find(self, history: History, floor: Floats, *, last: bool = False) -> Movement | None:
-        """The pulse that has just ended, if any.
-
-        Args:
-            history: The face's signal.
-            floor: Per channel, the movement that is just enough to count.
-            last: No more frames will come, so do not wait for calm.
-        """
-        times, signal, now_s = history.times, history.signal, history.times[-1]
-        first = history.index(max(now_s - _MAX_FLANK_S - _CALM_AFTER_S, self._since_s))
-        away = (signal[first:] - signal[-1]) / floor
-        squares = np.einsum("ij,ij->i", away, away)
-        if len(squares) < 2 or squares.max() < 1:
+    def find(self, history: History, noise: Noise, *, last: bool = False) -> Movement | None:
+        """The pulse that has just ended, if any. With `last`, it does not wait for calm."""
+        times, white = history.times, history.signal @ noise.whitening
+        first = history.index(max(times[-1] - _MAX_FLANK_S - _CALM_AFTER_S, self._since_s))
+        if first >= len(times) - 1:
+            return None
+        away = white[first:] - white[-1]
+        line = away[np.einsum("ij,ij->i", away, away).argmax()]
+        if not (peak := self._trace(history, white, line, first)):
+            return None
+        # That line is skewed by drift. The one from between the feet to the top is not.
+        feet = [history.nearest(peak.rise.foot_s), history.nearest(peak.fall.foot_s)]
+        line = white[peak.row] - white[feet].mean(axis=0)
+        if not (peak := self._trace(history, white, line, first)):
             return None
 
-        # The signal along the line from here to the farthest point, where 1 is just enough.
-        peak = first + int(squares.argmax())
-        curve = signal @ (away[peak - first] / math.sqrt(squares.max()) / floor)
-        start = history.index(max(times[peak] - _MAX_FLANK_S, self._since_s))
-        if start >= peak or curve[start:peak].max() > curve[peak]:
+        apex = min(max(history.nearest(times[peak.row]), 1), len(times) - 2)
+        onset = min(history.nearest(peak.rise.foot_s), apex - 1)
+        offset = max(history.nearest(peak.fall.foot_s), apex + 1)
+        moments = history.moments
+        calm_s = moments[-1].time_s - moments[offset].time_s
+        if (calm_s < _CALM_AFTER_S and not last) or calm_s > _MAX_DELAY_S:
             return None
-        rise = trace_flank(times[start : peak + 1][::-1], curve[start : peak + 1][::-1])
-        fall = trace_flank(times[peak:], curve[peak:])
-        if rise is None or fall is None or (now_s - fall.foot_s < _CALM_AFTER_S and not last):
+        if not self._stands_out(history, peak, onset, offset):
             return None
-        low, high = sorted([rise.height, fall.height])
-        if low < max(1, _MIN_RETURN * high) or fall.foot_s - rise.foot_s > _MAX_PULSE_S:
-            return None
-
-        apex = min(max(history.nearest(times[peak]), 1), len(times) - 2)
-        onset = min(history.nearest(rise.foot_s), apex - 1)
-        offset = max(history.nearest(fall.foot_s), apex + 1)
-        calm = min(history.index(max(rise.foot_s - _CALM_BEFORE_S, self._since_s)), onset)
-        if max(np.ptp(curve[calm : onset + 1]), np.ptp(curve[offset:])) > _MAX_UNREST * low:
+        # Back along this line but off somewhere else is two movements, not one. A speaker's brows
+        # are seldom still, so they are held to more.
+        slack = max(peak.height, 1.2) * (_SPEAKERS_SLACK if noise.speaking else 1)
+        if np.linalg.norm(white[offset] - white[onset]) > slack:
             return None
 
-        if np.linalg.norm((signal[offset] - signal[onset]) / floor) > max(low, 1.2):
-            return None  # back along this line, but off somewhere else: two movements, not one
-
-        extent = np.where(
-            np.isfinite(floor), signal[peak] - signal[[onset, offset]].mean(axis=0), 0
-        )
-        ends = [onset, offset]
-        swing = history.head[peak] - np.interp(times[peak], times[ends], history.head[ends])
+        ends, extent = [onset, offset], np.zeros(CHANNELS)
+        signal = history.signal[:, noise.watched]
+        extent[noise.watched] = signal[peak.row] - signal[ends].mean(axis=0)
+        swing = history.head[peak.row] - np.interp(times[peak.row], times[ends], history.head[ends])
         if np.linalg.norm(extent) < _HEAD_LEAK * abs(swing):
             return None
-        self._since_s = fall.foot_s
-        moments = (history.moments[row] for row in (onset, apex, offset))
-        return Movement(*moments, history.telling(onset, apex, np.isfinite(floor)), extent)
+        self._since_s = peak.fall.foot_s
+        telling = history.telling(onset, apex, noise.watched)
+        return Movement(moments[onset], moments[apex], moments[offset], telling, extent)
+
+    def _trace(self, history: History, white: Floats, line: Floats, first: int) -> _Peak | None:
+        if (length := np.linalg.norm(line)) < 1:
+            return None
+        times, curve = history.times, white @ (line / length)
+        row = first + int(curve[first:].argmax())
+        start = history.index(max(times[row] - _MAX_FLANK_S, self._since_s))
+        if start >= row or curve[start:row].max() > curve[row]:
+            return None
+        rise = trace_flank(times[start : row + 1][::-1], curve[start : row + 1][::-1])
+        fall = trace_flank(times[row:], curve[row:])
+        return _Peak(curve, row, rise, fall) if rise and fall else None
+
+    def _stands_out(self, history: History, peak: _Peak, onset: int, offset: int) -> bool:
+        low, high = sorted([peak.rise.height, peak.fall.height])
+        duration_s = peak.fall.foot_s - peak.rise.foot_s
+        if low < max(1 + _SLOWNESS * duration_s, _MIN_RETURN * high) or duration_s > _MAX_PULSE_S:
+            return False
+        calm = min(history.index(max(peak.rise.foot_s - _CALM_BEFORE_S, self._since_s)), onset)
+        unrest = max(np.ptp(peak.curve[calm : onset + 1]), np.ptp(peak.curve[offset:]))
+        return bool(unrest <= _MAX_UNREST * low)

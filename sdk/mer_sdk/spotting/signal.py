@@ -19,6 +19,7 @@ _CHIN_PULL = (1.2j, 1j, 0.22)
 
 BROWS = slice(0, 2 * len(_BROW_PULLS))
 MOUTH = slice(BROWS.stop, BROWS.stop + 2 * len(_MOUTH_PULLS) + 1)
+CORNERS = slice(MOUTH.start, MOUTH.start + 2)  # up and down
 CHIN = MOUTH.stop - 1
 CHANNELS = MOUTH.stop
 

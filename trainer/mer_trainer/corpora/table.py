@@ -16,6 +16,9 @@ NO_EXPRESSION = "none"
 """The label of a sample with no expression. It teaches the model to abstain, and is no class."""
 
 _REQUIRED = ("file", "subject", "label")
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+_FORMULA = re.compile(r"^(?='*[=+\-@])")
+_APOSTROPHE = re.compile(r"^'(?='*[=+\-@])")
 
 
 class Sample(BaseModel):
@@ -37,11 +40,11 @@ class Sample(BaseModel):
     subject: str
     label: str
     aus: tuple[int, ...] | None = None
-    onset: int | None = Field(None, ge=0)
-    apex: int | None = Field(None, ge=0)
-    offset: int | None = Field(None, ge=0)
-    fps: float | None = Field(None, gt=0)
-    row: int | None = Field(None, ge=0)
+    onset: int | None = Field(default=None, ge=0)
+    apex: int | None = Field(default=None, ge=0)
+    offset: int | None = Field(default=None, ge=0)
+    fps: float | None = Field(default=None, gt=0)
+    row: int | None = Field(default=None, ge=0)
     corpus: str | None = None
     split: str | None = None
 
@@ -70,7 +73,8 @@ def read_table(folder: Path) -> list[Sample]:
     rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
     samples = []
     for row in rows:
-        cells = {name: cell.strip() for name, cell in zip(names, row, strict=False) if cell.strip()}
+        texts = (_APOSTROPHE.sub("", cell.strip()) for cell in row)
+        cells = {name: text for name, text in zip(names, texts, strict=False) if text}
         try:
             if cells:
                 samples.append(Sample.model_validate(cells))
@@ -91,7 +95,8 @@ def write_table(folder: Path, samples: Iterable[Sample]) -> None:
     with (folder / TABLE).open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
-        writer.writerows(rows)
+        for row in rows:
+            writer.writerow({name: _FORMULA.sub("'", str(cell)) for name, cell in row.items()})
 
 
 def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:

@@ -25,22 +25,22 @@ class Recipe(BaseModel):
 
     name: str
     features: MotionSpec = MotionSpec()
-    seed: int = Field(0, ge=0)
-    epochs: int = Field(200, gt=0)
-    batch_size: int = Field(32, gt=1)
+    seed: int = Field(default=0, ge=0)
+    epochs: int = Field(default=200, gt=0)
+    batch_size: int = Field(default=32, gt=1)
 
     schedule: Literal["constant", "cosine"] = "constant"
-    stem_rate: float = Field(1e-4, gt=0)
-    backbone_rate: float = Field(1e-4, gt=0)
-    head_rate: float = Field(1e-3, gt=0)
-    weight_decay: float = Field(0.01, ge=0)
-    dropout: float = Field(0.5, ge=0, lt=1)
-    label_smoothing: float = Field(0, ge=0, lt=1)
-    adversary_weight: float = Field(1, ge=0)
+    stem_rate: float = Field(default=1e-4, gt=0)
+    backbone_rate: float = Field(default=1e-4, gt=0)
+    head_rate: float = Field(default=1e-3, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+    label_smoothing: float = Field(default=0, ge=0, lt=1)
+    adversary_weight: float = Field(default=1, ge=0)
 
-    max_rotation_degrees: float = Field(10, ge=0)
-    max_crop: float = Field(0.125, ge=0, lt=1)
-    warp_share: float = Field(1, ge=0, le=1)
+    max_rotation_degrees: float = Field(default=10, ge=0)
+    max_crop: float = Field(default=0.125, ge=0, lt=1)
+    warp_share: float = Field(default=1, ge=0, le=1)
 
     @field_validator("features")
     @classmethod

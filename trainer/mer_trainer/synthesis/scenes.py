@@ -120,4 +120,4 @@ def _skin_tone(portrait: Portrait) -> str:
     cheeks = np.linspace(0.45, 0.65, 8) * np.array([[-1], [1]]) + 0.55j
     pixels = sample(portrait.pixels, cheeks).astype(np.float32) / 255
     lightness = np.median(cv2.cvtColor(pixels, cv2.COLOR_BGR2Lab)[..., 0])
-    return "dark" if lightness < 50 else "medium" if lightness < 65 else "light"
+    return "dark" if lightness < 55 else "medium" if lightness < 68 else "light"

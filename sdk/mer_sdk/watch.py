@@ -1,0 +1,92 @@
+"""One face of a stream, from its tracked frames to its events."""
+
+import math
+from dataclasses import asdict
+
+import numpy as np
+
+from mer_sdk.classifier import Classifier
+from mer_sdk.faces.geometry import Pose
+from mer_sdk.faces.track import Track
+from mer_sdk.spotting.history import Moment, Movement
+from mer_sdk.spotting.signal import CHANNELS, measure_step
+from mer_sdk.spotting.spotter import Spotter
+from mer_sdk.types import MICRO_MAX_S, Box, Event
+
+OBSCURED = "face covered or turned"
+
+_MIN_PRESENCE = 0.5  # an event needs the model to find an expression likelier than not
+_MAX_AMPLITUDE = 0.3  # no skin moves farther
+_MAX_AMPLITUDE_OBSCURED = 0.04  # more than this, near a hand, is the hand
+_OBSCURED_MARGIN_S = 0.3
+
+
+class Watch:
+    """Lasts as long as the face stays in sight."""
+
+    def __init__(self, track: Track, classifier: Classifier, sensitivity: float) -> None:
+        self._track, self._classifier = track, classifier
+        self._spotter = Spotter(sensitivity)
+        self._started = False
+        self._obscured_s = -math.inf
+
+    @property
+    def hindrance(self) -> str | None:
+        """Why the face cannot be judged in full just now."""
+        if self._track.obscured:
+            return OBSCURED
+        return "speech" if self._spotter.speaking else None
+
+    def push(self, time_s: float, frame: int) -> list[Event]:
+        """Take in the track's latest frame."""
+        track, step, head_step = self._track, np.zeros(CHANNELS), 0j
+        if self._started and track.previous:
+            step = measure_step(track.previous, track.view)
+            head_step = track.velocity / track.pose.scale
+        self._started = True
+        if track.obscured:
+            self._obscured_s = time_s
+        movements = self._spotter.push(Moment(time_s, frame, track.patch), step, head_step)
+        return [event for movement in movements if (event := self._judge(movement, time_s))]
+
+    def flush(self, time_s: float) -> list[Event]:
+        if self._track.obscured:
+            self._obscured_s = time_s
+        movements = self._spotter.flush()
+        return [event for movement in movements if (event := self._judge(movement, time_s))]
+
+    def _judge(self, movement: Movement, now_s: float) -> Event | None:
+        onset, apex, offset = movement.onset, movement.apex, movement.offset
+        obscured = self._obscured_s >= onset.time_s - _OBSCURED_MARGIN_S
+        if movement.amplitude > (_MAX_AMPLITUDE_OBSCURED if obscured else _MAX_AMPLITUDE):
+            return None
+        prediction, presence = self._classifier.of_pair(
+            onset.patch, movement.telling.patch, brows_only=movement.brows_only
+        )
+        if presence < _MIN_PRESENCE:
+            return None
+        return Event(
+            **asdict(prediction),
+            face_id=self._track.id,
+            kind="micro" if round(movement.duration_s, 6) <= MICRO_MAX_S else "macro",
+            onset_s=onset.time_s,
+            apex_s=apex.time_s,
+            offset_s=offset.time_s,
+            onset_frame=onset.frame,
+            apex_frame=apex.frame,
+            offset_frame=offset.frame,
+            box=face_box(apex.patch.frame_pose),
+            amplitude=movement.amplitude,
+            emitted_s=now_s,
+            truncated=movement.truncated,
+        )
+
+
+def face_box(pose: Pose) -> Box:
+    centre, unit = pose(0.35j), abs(pose.scale)
+    return Box(
+        x=round(centre.real - 1.1 * unit),
+        y=round(centre.imag - 1.4 * unit),
+        width=round(2.2 * unit),
+        height=round(2.8 * unit),
+    )
