@@ -1,0 +1,105 @@
+import json
+import re
+import subprocess
+import sys
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from footage import ROOT, SAMPLE, mer
+from mer_trainer.corpora.table import read_table
+from mer_trainer.synthesis.clips import write_video
+
+
+def test_the_readme_shows_what_the_demo_prints():
+    done = mer("recognize", "samples/astronaut.mp4", cwd=ROOT)
+    assert done.returncode == 0
+    assert "4 events from 1 face in 270 frames" in done.stderr
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    # Digits may differ in the last place from one processor to another.
+    for line in done.stdout.splitlines():
+        assert re.sub(r"\d", "0", line[:60]) in re.sub(r"\d", "0", readme)
+
+
+def test_the_readmes_program_runs():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    program = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+    assert "surprise" in subprocess.check_output(
+        [sys.executable, "-c", program], cwd=ROOT, text=True
+    )
+
+
+def test_jsonl_is_the_python_result(recognizer):
+    done = mer("recognize", SAMPLE, "--format", "jsonl", "--threads", 1, "--device", "cpu")
+    expected = [{"source": str(SAMPLE), **asdict(event)} for event in recognizer.recognize(SAMPLE)]
+    assert [json.loads(line) for line in done.stdout.splitlines()] == expected
+
+
+def test_no_face_is_said_plainly_and_is_no_failure(tmp_path):
+    write_video(tmp_path / "wall.mp4", [np.zeros((64, 64, 3), np.uint8)] * 10, 30)
+    done = mer("recognize", tmp_path / "wall.mp4")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "wall.mp4: no face found in 10 frames" in done.stderr
+
+
+def test_one_bad_clip_does_not_stop_the_rest(clips, portraits):
+    samples = read_table(clips)[:3]
+    names = [portraits / "stranger.png", *(clips / sample.file for sample in samples)]
+    done = mer("classify", *names, "--format", "jsonl")
+    assert done.returncode == 1
+    assert re.fullmatch(r"mer: .*stranger\.png: one picture shows no movement.*\n", done.stderr)
+    labels = [json.loads(line)["label"] for line in done.stdout.splitlines()]
+    assert labels == [sample.label for sample in samples]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["recognize", "missing\n.mp4"], r"missing\n.mp4: No such file"),
+        (["recognize", ROOT / "LICENSE"], "not a video"),
+        (["recognize", SAMPLE, "--model", ROOT / "docs"], "cannot read manifest.json"),
+        (["export", ROOT / "docs", "--out", "unused"], "not a training run"),
+        (["train", "unknown", "--data", ".", "--out", "unused"], "one of mier-cvt,"),
+    ],
+)
+def test_a_failure_is_one_line(tmp_path, arguments, cause):
+    done = mer(*arguments, cwd=tmp_path)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert cause in line
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["recognize"],
+        ["recognize", SAMPLE, "--format", "xml"],
+        ["recognize", SAMPLE, "--device", "gpu"],
+        ["synthesize", "--portraits", ".", "--out", "unused"],
+    ],
+)
+def test_wrong_usage_exits_with_two(arguments):
+    assert mer(*arguments).returncode == 2
+
+
+def test_doctor_passes_and_fails(tmp_path):
+    assert mer("doctor").returncode == 0
+    done = mer("doctor", "--model", tmp_path)
+    assert done.returncode == 1
+    assert re.search(r"FAILED +model", done.stdout)
+
+
+def test_help_loads_nothing_heavy_and_a_missing_extra_names_its_install():
+    program = """
+import sys
+from mer_sdk.cli import build_app, main
+build_app()
+assert not {"cv2", "numba", "numpy", "torch"} & set(sys.modules)
+sys.modules["torch"] = None
+sys.argv = ["mer", "train", "mier-cvt", "--data", ".", "--out", "unused"]
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert re.fullmatch(r"mer: torch is not installed.*pip install '\.\[train\]'\n", done.stderr)

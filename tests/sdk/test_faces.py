@@ -1,0 +1,85 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from footage import expression, film, stranger, watch
+from mer_sdk import Config, MerError, Recognizer
+from mer_sdk.faces.geometry import Pose
+from mer_sdk.faces.patch import Patch
+from mer_sdk.faces.stabilise import View, stabilise
+from mer_trainer.synthesis.clips import SHOT
+
+BLANK = np.full((SHOT.size, SHOT.size, 3), 120, np.uint8)
+
+
+def seen(ids):
+    """The ids in order of appearance."""
+    return list(dict.fromkeys(face_id for frame in ids for face_id in frame))
+
+
+def test_only_the_face_that_moved_has_an_event(recognizer):
+    left, right = film(who=stranger()), film(expression("positive", 0.8))
+    frames = [np.hstack(pair) for pair in zip(left, right, strict=True)]
+    (event,), ids, summary = watch(recognizer, frames)
+    assert sorted(ids[-1]) == [0, 1]
+    assert summary.faces == 2
+    assert event.box.x > SHOT.size
+
+
+def test_faces_past_the_limit_are_left_out():
+    frames = [np.hstack([frame] * 3) for frame in film(seconds=0.7)]
+    with Recognizer(device="cpu", config=Config(max_faces=2)) as recognizer:
+        assert seen(watch(recognizer, frames)[1]) == [0, 1]
+
+
+@pytest.mark.parametrize("fade_frames", [0, 12, 30])
+def test_someone_else_in_the_same_place_gets_a_new_id(recognizer, fade_frames):
+    first, second = film(seconds=3.5, sway=0.002), film(seconds=3.5, sway=0.002, who=stranger())
+    shares = np.clip((np.arange(len(first)) - 30) / (fade_frames + 1e-9), 0, 1)
+    frames = [
+        cv2.addWeighted(a, 1 - s, b, s, 0) for a, b, s in zip(first, second, shares, strict=True)
+    ]
+    events, ids, _ = watch(recognizer, frames)
+    assert ids[0] == [0]
+    assert ids[-1] not in ([0], [])
+    assert events == []
+
+
+@pytest.mark.parametrize(("who", "expected"), [(None, [0]), (stranger, [0, 1])])
+def test_after_a_moment_away_only_the_same_face_gets_its_id_back(recognizer, who, expected):
+    frames = film(seconds=1) + [BLANK] * 15 + film(seconds=1, who=who and who())
+    events, ids, summary = watch(recognizer, frames)
+    assert seen(ids) == expected
+    assert ids[35] == []
+    assert events == []
+    assert summary.unusable_s["no face"] == pytest.approx(0.6, abs=0.15)
+    assert summary.usable_s + summary.unusable_s["no face"] == pytest.approx(summary.seconds)
+
+
+def test_a_face_that_slides_out_of_the_picture_is_let_go(recognizer):
+    frames = [
+        np.hstack([frame, BLANK, BLANK])[:, 4 * index : 4 * index + SHOT.size]
+        for index, frame in enumerate(film(seconds=2.5))
+    ]
+    events, ids, _ = watch(recognizer, frames)
+    assert (ids[0], ids[10], ids[-1], events) == ([0], [0], [], [])
+
+
+@given(st.complex_numbers(max_magnitude=0.08), st.complex_numbers(max_magnitude=0.04))
+def test_stabilising_undoes_a_wrong_pose_to_a_fraction_of_a_pixel(shift, twist):
+    grey = cv2.cvtColor(film(seconds=0.04)[0], cv2.COLOR_BGR2GRAY)
+    patch = Patch.cut(grey, SHOT.to_face.inverse())
+    corrected = stabilise(patch.moved(Pose(1 + twist, shift)), View.of(patch))
+    corners = np.array([-0.5, 0.5, 1j])
+    assert np.abs(corrected.pose(corners) - patch.pose(corners)).max() < 0.25
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "No such file"), (b"text", "is not")])
+def test_a_bad_detector_file_is_named(tmp_path, content, cause):
+    path = tmp_path / "yunet.onnx"
+    if content:
+        path.write_bytes(content)
+    with pytest.raises(MerError, match=f"yunet.onnx.*{cause}"):
+        Recognizer(config=Config(face_model=path))
