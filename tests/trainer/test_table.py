@@ -34,6 +34,11 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     assert read(tmp_path, text) == SAMPLES
 
 
+def test_numbers_as_spreadsheets_write_them(tmp_path):
+    (sample,) = read(tmp_path, "file;subject;label;aus;fps\nclip;1;negative;10.0;29,97\n")
+    assert (sample.aus, sample.fps) == ((10,), 29.97)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

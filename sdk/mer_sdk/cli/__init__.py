@@ -1,5 +1,6 @@
 """The `mer` command. Each verb imports what it needs when it runs, so that --help is quick."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -31,6 +32,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # OpenCV's own log would only repeat our errors, less clearly.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit a pipe's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()()
     except (MerError, OSError) as error:

@@ -12,10 +12,12 @@ from mer_sdk.faces.patch import Patch
 from mer_sdk.faces.stabilise import SAME_FACE, View, stabilise
 from mer_sdk.faces.yunet import Detection
 
+# Likenesses. Of 5,000 pairs of people posed alike, none passed 0.69, or 0.83 when morphed.
 _SAME_FACE_MORPHED = 0.86
+_RETURNING_FACE = 0.8
 _LEAST_LIKENESS = 0.45
 _SUDDEN_DROP = 0.25
-_RETURNING_FACE = 0.8
+
 _SCORE_DIP = 0.018
 _LANDMARK_GAIN = 0.2
 
@@ -29,6 +31,7 @@ class Track:
         previous: The view one frame earlier, or None on the first.
         velocity: How far the face moved since then, in frame pixels.
         misses: How many times running the detector has failed to see a face here.
+        seen_s: When it was last followed. Likewise `checked_s`, by the detector.
         obscured: At the last check it was partly covered, or turned well away.
     """
 
@@ -37,12 +40,12 @@ class Track:
         self.patch = Patch.cut(grey, Pose.of_landmarks(landmarks))
         self.view = View.of(self.patch)
         self.previous: View | None = None
+        self.velocity = 0j
         self.misses = 0
         self.obscured = False
         self.seen_s = self.checked_s = time_s
         self._scores: deque[float] = deque(maxlen=60)
         self._likeness = 1.0
-        self.velocity = 0j
         self._last_clear: View | None = self.view
         self._dissolves = DissolveDetector()
 
@@ -100,6 +103,5 @@ class Track:
 
     def _steer(self, seen: Pose, gain: float) -> None:
         """Undo drift. The view is redrawn, so the next frame sees no step in the motion."""
-        correction = self.pose.inverse() @ self.pose.toward(seen, gain)
-        self.patch = self.patch.moved(correction)
+        self.patch = self.patch.moved(self.pose.inverse() @ self.pose.toward(seen, gain))
         self.view = View.of(self.patch)

@@ -51,11 +51,21 @@ class Sample(BaseModel):
     @field_validator("aus", mode="before")
     @classmethod
     def _numbers_in(cls, cell: Any) -> Any:
-        return re.findall(r"\d+", cell) or None if isinstance(cell, str) else cell
+        if not isinstance(cell, str):
+            return cell
+        return re.findall(r"(\d+)(?:\.0+\b)?", cell) or None  # pandas writes a lone 4 as 4.0
+
+    @field_validator("fps", mode="before")
+    @classmethod
+    def _decimal_comma(cls, cell: Any) -> Any:
+        # Not before three digits, where it could be a thousands separator.
+        return re.sub(r",(?=\d\d?$)", ".", cell) if isinstance(cell, str) else cell
 
     @field_validator("label")
     @classmethod
     def _one_case(cls, label: str) -> str:
+        if not label.isprintable():
+            raise ValueError(f"{label!r} holds a control character")
         return label.lower()
 
 

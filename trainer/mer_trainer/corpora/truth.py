@@ -13,7 +13,7 @@ TRUTH = "truth.json"
 
 
 class TrueEvent(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True, str_to_lower=True)
 
     onset_s: float
     offset_s: float

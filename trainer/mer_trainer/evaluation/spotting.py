@@ -68,9 +68,9 @@ def tally(recording: Recording, events: Sequence[Event], seconds: float) -> Tall
         if max(overlaps, default=0) >= MIN_OVERLAP:
             match = unmatched.pop(int(np.argmax(overlaps)))
             hits += 1
-            if true.label is not None:
+            if true.label:
                 labelled += 1
-                right += match.label == true.label.lower()
+                right += match.label == true.label
 
     ignored_s, reached_s = 0.0, 0.0
     for start, end in sorted(recording.ignore):
