@@ -15,7 +15,8 @@ from mer_sdk.types import MICRO_MAX_S, Box, Event
 
 OBSCURED = "face covered or turned"
 
-_MIN_PRESENCE = 0.5  # an event needs the model to find an expression likelier than not
+# The fainter a movement, the surer the model must be that it is an expression.
+_STRENGTHS, _MIN_PRESENCES = (1, 1.8), (0.9, 0.4)
 _MAX_AMPLITUDE = 0.3  # no skin moves farther
 _MAX_AMPLITUDE_OBSCURED = 0.04  # more than this, near a hand, is the hand
 _OBSCURED_MARGIN_S = 0.3
@@ -63,7 +64,7 @@ class Watch:
         prediction, presence = self._classifier.of_pair(
             onset.patch, movement.telling.patch, brows_only=movement.brows_only
         )
-        if presence < _MIN_PRESENCE:
+        if presence < np.interp(movement.strength, _STRENGTHS, _MIN_PRESENCES):
             return None
         return Event(
             **asdict(prediction),

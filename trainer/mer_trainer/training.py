@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mer_sdk.errors import InputError
-from mer_trainer.augment import augment
+from mer_trainer.augment import augment, mix
 from mer_trainer.checkpoint import CHECKPOINT, Checkpoint, RunInfo
-from mer_trainer.corpora.dataset import UNKNOWN, Dataset
+from mer_trainer.corpora.dataset import Dataset
 from mer_trainer.models.network import IdentityAdversary, Network
 from mer_trainer.progress import Report, silent
 from mer_trainer.recipes import Recipe
@@ -97,10 +97,15 @@ class _Learner:
         for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
             group["lr"] = rate * (_cosine(progress) if recipe.schedule == "cosine" else 1)
 
-        features = self.network.backbone(augment(self.data.motion[rows].float(), recipe))
+        motion = augment(self.data.motion[rows].float(), recipe)
+        targets = {name: target[rows] for name, target in self.data.targets.items()}
+        if recipe.mix_share:
+            motion, targets = mix(motion, targets, recipe.mix_share)
+
+        features = self.network.backbone(motion)
         logits = self.network.logits(features)
         loss = torch.stack(
-            [self._loss(logits[name], target[rows]) for name, target in self.data.targets.items()]
+            [self._loss(name, logits[name], targets[name]) for name in targets]
         ).sum()
         identity = self.adversary(features, progress)
         identity_loss = functional.cross_entropy(identity, self.data.subjects[rows])
@@ -111,17 +116,12 @@ class _Learner:
         self.optimiser.step()
         return loss.item()
 
-    def _loss(self, logits: Tensor, target: Tensor) -> Tensor:
-        if not target.is_floating_point():
-            total = functional.cross_entropy(
-                logits,
-                target,
-                ignore_index=UNKNOWN,
-                reduction="sum",
-                label_smoothing=self.recipe.label_smoothing,
-            )
-            return total / len(target)
-        known = target != UNKNOWN
+    def _loss(self, name: str, logits: Tensor, target: Tensor) -> Tensor:
+        if name == "scores":
+            # Smoothed here, so that a sample with no label, whose row is zero, stays out of it.
+            smoothed = target.lerp(target.mean(dim=1, keepdim=True), self.recipe.label_smoothing)
+            return functional.cross_entropy(logits, smoothed)
+        known = ~target.isnan()
         total = functional.binary_cross_entropy_with_logits(
             logits[known], target[known], reduction="sum"
         )

@@ -31,6 +31,7 @@ class Movement:
     Attributes:
         telling: The frame to compare with the onset: the apex, unless that is too far for flow.
         extent: Each channel's displacement at the apex, in face units.
+        strength: Its size over the least that counted at the time.
     """
 
     onset: Moment
@@ -38,6 +39,7 @@ class Movement:
     offset: Moment
     telling: Moment
     extent: Floats
+    strength: float
     truncated: bool = False
     during_speech: bool = False
 

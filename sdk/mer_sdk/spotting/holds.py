@@ -34,12 +34,15 @@ class _Hold:
     reported: bool = False
 
     def until(self, offset: Moment, *, truncated: bool) -> list[Movement]:
-        movement = Movement(self.onset, self.apex, offset, self.telling, self.extent, truncated)
+        # Half the evidence is the return. Without one, a small stroke may be no more than drift.
+        least = self.floor * (_UNRETURNED_MARGIN if truncated else 1)
+        strength = float(np.linalg.norm(self.extent)) / least
+        movement = Movement(
+            self.onset, self.apex, offset, self.telling, self.extent, strength, truncated
+        )
         fresh = not self.reported and movement.duration_s >= _MIN_HOLD_S
         self.reported = True
-        # Half the evidence is the return. Without one, a small stroke may be no more than drift.
-        sure = not truncated or np.linalg.norm(self.extent) >= _UNRETURNED_MARGIN * self.floor
-        return [movement] if fresh and sure else []
+        return [movement] if fresh and strength >= 1 else []
 
 
 class HoldFinder:

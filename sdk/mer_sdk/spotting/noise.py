@@ -11,8 +11,8 @@ from mer_sdk.spotting.signal import BROWS, CHANNELS, CHIN
 _LAG_S = 0.12
 _MEASURE_EVERY_S = 0.15
 # Distances between the pupils, summed in squares over the channels.
-_PULSE_FLOOR = 0.009
-_PULSE_MARGIN = 3.5
+_PULSE_FLOOR = 0.008
+_PULSE_MARGIN = 3.1
 _HOLD_FLOOR = 0.03
 _HOLD_MARGIN = 4
 

@@ -36,6 +36,14 @@ class _Peak:
     def height(self) -> float:
         return min(self.rise.height, self.fall.height)
 
+    @property
+    def duration_s(self) -> float:
+        return self.fall.foot_s - self.rise.foot_s
+
+    @property
+    def strength(self) -> float:
+        return self.height / (1 + _SLOWNESS * self.duration_s)
+
 
 class PulseFinder:
     def __init__(self) -> None:
@@ -84,7 +92,9 @@ class PulseFinder:
             return None
         self._since_s = peak.fall.foot_s
         telling = history.telling(onset, apex, noise.watched)
-        return Movement(moments[onset], moments[apex], moments[offset], telling, extent)
+        return Movement(
+            moments[onset], moments[apex], moments[offset], telling, extent, peak.strength
+        )
 
     def _trace(self, history: History, white: Floats, line: Floats, first: int) -> _Peak | None:
         if (length := np.linalg.norm(line)) < 1:
@@ -99,10 +109,9 @@ class PulseFinder:
         return _Peak(curve, row, rise, fall) if rise and fall else None
 
     def _stands_out(self, history: History, peak: _Peak, onset: int, offset: int) -> bool:
-        low, high = sorted([peak.rise.height, peak.fall.height])
-        duration_s = peak.fall.foot_s - peak.rise.foot_s
-        if low < max(1 + _SLOWNESS * duration_s, _MIN_RETURN * high) or duration_s > _MAX_PULSE_S:
+        returned = peak.height >= _MIN_RETURN * max(peak.rise.height, peak.fall.height)
+        if peak.strength < 1 or peak.duration_s > _MAX_PULSE_S or not returned:
             return False
         calm = min(history.index(max(peak.rise.foot_s - _CALM_BEFORE_S, self._since_s)), onset)
         unrest = max(np.ptp(peak.curve[calm : onset + 1]), np.ptp(peak.curve[offset:]))
-        return bool(unrest <= _MAX_UNREST * low)
+        return bool(unrest <= _MAX_UNREST * peak.height)

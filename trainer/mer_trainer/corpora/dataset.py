@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -23,9 +24,6 @@ from mer_trainer.corpora.maps import MapReader
 from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, read_table
 from mer_trainer.progress import Report, silent
 
-UNKNOWN = -100
-"""The target of an output that a sample says nothing about."""
-
 
 @dataclass(frozen=True)
 class Dataset:
@@ -34,7 +32,7 @@ class Dataset:
     Attributes:
         motion: N x 3 x side x side, in float16.
         subjects: N indices.
-        targets: For each of the network's outputs, N indices or N rows of 0 and 1.
+        targets: For each of the network's outputs, N rows of 0 and 1; NaN where not coded.
     """
 
     vocabulary: Vocabulary
@@ -80,17 +78,16 @@ def _vocabulary(samples: list[Sample], folder: Path) -> Vocabulary:
 def _targets(samples: list[Sample], vocabulary: Vocabulary) -> dict[str, Tensor]:
     def units(sample: Sample) -> list[float]:
         if sample.aus is None and sample.label != NO_EXPRESSION:
-            return [UNKNOWN] * len(vocabulary.action_units)
+            return [math.nan] * len(vocabulary.action_units)
         coded = {f"AU{unit}" for unit in sample.aus or ()}
         return [name in coded for name in vocabulary.action_units]
 
-    index = {label: place for place, label in enumerate(vocabulary.labels)}
-    targets = {
-        "scores": torch.tensor([index.get(sample.label, UNKNOWN) for sample in samples]),
-        "action_units": torch.tensor([units(sample) for sample in samples]).float(),
-        "presence": torch.tensor([[sample.label != NO_EXPRESSION] for sample in samples]).float(),
+    rows = {
+        "scores": [[sample.label == label for label in vocabulary.labels] for sample in samples],
+        "action_units": [units(sample) for sample in samples],
+        "presence": [[sample.label != NO_EXPRESSION] for sample in samples],
     }
-    return {name: targets[name] for name in vocabulary.output_sizes()}
+    return {name: torch.tensor(rows[name], dtype=torch.float) for name in vocabulary.output_sizes()}
 
 
 def _motion(folder: Path, samples: list[Sample], spec: MotionSpec, report: Report) -> Floats:

@@ -40,6 +40,7 @@ class Recipe(BaseModel):
 
     max_rotation_degrees: float = Field(default=10, ge=0)
     max_crop: float = Field(default=0.125, ge=0, lt=1)
+    mix_share: float = Field(default=0, ge=0, le=1)
     warp_share: float = Field(default=1, ge=0, le=1)
 
     @field_validator("features")

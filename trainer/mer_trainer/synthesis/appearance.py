@@ -8,11 +8,19 @@ from mer_sdk.features import even_light
 from mer_trainer.synthesis.distractions import log_uniform, patchy
 
 
+def keep_shading(rng: np.random.Generator, onset: Floats, apex: Floats) -> Floats:
+    """Skin slides over the skull, but broad light and shade stay where the bone puts them."""
+    breadth = len(onset) * log_uniform(rng, 0.01, 0.06)
+    return apex + rng.uniform(0, 1) * cv2.GaussianBlur(onset - apex, (0, 0), breadth)
+
+
 def wrinkle(rng: np.random.Generator, frame: Floats, moved: Points, step: float) -> Floats:
-    """Crease the skin where `moved` compresses it. `step` is a pixel in face units."""
+    """Crease and shade the skin where `moved` strains it. `step` is a pixel in face units."""
     across, down = np.gradient(moved.real, step, axis=1), np.gradient(moved.imag, step, axis=0)
     creases = 0.3 + rng.uniform(0, 1) * patchy(rng, len(frame), int(rng.integers(12, 28)))
-    return frame * (1 + rng.uniform(0, 0.5) * creases * np.clip(across + down, -0.5, 0))
+    stretch = np.clip(across + down, -0.5, 0.5)
+    shade = rng.uniform(0, 0.5) * creases * np.minimum(stretch, 0) + rng.normal(0.1, 0.2) * stretch
+    return frame * (1 + shade)
 
 
 def part_lips(

@@ -15,7 +15,7 @@ from mer_trainer.synthesis.portraits import Portrait, sample
 MAP_SIZE = 28
 _SPEC = MotionSpec()
 # Corpora come with other people's flow too, which is often rougher than ours.
-_ROUGH_SPEC = MotionSpec(flow=FlowSettings(levels=((1, 20, 0.2), (2, 20, 0.3)), coupling=0.3))
+_ROUGH_SPEC = MotionSpec(flow=FlowSettings(levels=((1, 20, 0.6), (2, 20, 0.6)), coupling=0.3))
 _LOOKALIKES = {
     "static": 0.06,
     "nothing": 0.16,
@@ -34,7 +34,7 @@ def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expressio
         return _static(rng)
     large = lookalike in ("speech", "fade") or rng.random() < 0.18
     amplitude = log_uniform(rng, *((0.04, 0.22) if large else (0.004, 0.05)))
-    size = int(rng.choice([28, 56, 112, 224], p=[0.1, 0.2, 0.58, 0.12]))
+    size = int(rng.choice([56, 112, 224], p=[0.35, 0.55, 0.1]))
     grid = _framing(rng, size)
 
     pulls = _side_movements(rng, amplitude)
@@ -65,12 +65,14 @@ def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expressio
         grey = cv2.flip(grey, 1)
     onset, apex = (sample(grey, points).astype(np.float32) for points in (grid, grid - moved))
     apex = appearance.wrinkle(rng, apex, skin, _SPEC.span / size)
+    if rng.random() < 0.6:
+        apex = appearance.keep_shading(rng, onset, apex)
     frames = [onset, appearance.part_lips(rng, apex, grid, skin, portrait.mouth.imag)]
     if lookalike == "hand":
         frames = appearance.cover(rng, frames, grid, log_uniform(rng, 0.04, 0.5))
 
     first, second = appearance.film(rng, frames, amplitude * size / _SPEC.span)
-    return _shrink(rng, motion_map(first, second, _SPEC if rng.random() < 0.6 else _ROUGH_SPEC))
+    return _shrink(rng, motion_map(first, second, _SPEC if rng.random() < 0.5 else _ROUGH_SPEC))
 
 
 def _static(rng: np.random.Generator) -> Floats:
@@ -81,8 +83,8 @@ def _static(rng: np.random.Generator) -> Floats:
 
 def _side_movements(rng: np.random.Generator, amplitude: float) -> list[Pull]:
     pulls = []
-    if rng.random() < 0.25:  # either frame may catch the lids on their way
-        size = rng.choice([1, 1, -0.5]) * log_uniform(rng, 0.004, 0.15)
+    if rng.random() < 0.3:  # either frame may catch the lids on their way
+        size = rng.choice([1, 1, -0.5]) * log_uniform(rng, 0.006, 0.2)
         pulls += scaled(distractions.draw_blink(rng), size)
     if rng.random() < 0.25:
         pulls += scaled(distractions.draw_glance(rng), log_uniform(rng, 0.004, 0.06))
@@ -94,9 +96,9 @@ def _side_movements(rng: np.random.Generator, amplitude: float) -> list[Pull]:
 def _framing(rng: np.random.Generator, size: int) -> Points:
     """A crop near the SDK's own. Other people's are often taller, and squeezed to a square."""
     ramp = (np.arange(size) + 0.5) / size
-    width, height = _SPEC.span * np.exp(rng.normal([0, 0.03], [0.09, 0.09]))
-    x = (ramp - rng.normal(0.5, 0.05)) * width
-    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span, 0.05)) * height
+    width, height = _SPEC.span * np.exp(rng.normal([0, 0.03], [0.08, 0.07]))
+    x = (ramp - rng.normal(0.5, 0.04)) * width
+    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span, 0.035)) * height
     return (x + 1j * y[:, None]).astype(np.complex64)
 
 
