@@ -11,6 +11,7 @@ from mer_sdk.features import motion_map
 
 class CpuRunner:
     device = "cpu"
+    hardware = "the CPU"
 
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
         ((self._input, self._spec),) = bundle.manifest.inputs.items()
@@ -44,7 +45,10 @@ class CpuRunner:
         return dict(zip(self._outputs, values, strict=True))
 
     def run_pair(self, onset_crop: Image, apex_crop: Image) -> Outputs:
-        return self.run(motion_map(onset_crop, apex_crop, self._spec)[None])
+        return self.run(self.motion_map(onset_crop, apex_crop)[None])
+
+    def motion_map(self, onset_crop: Image, apex_crop: Image) -> Floats:
+        return motion_map(onset_crop, apex_crop, self._spec)
 
     def close(self) -> None:
         del self._session

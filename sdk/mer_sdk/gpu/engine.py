@@ -1,0 +1,54 @@
+"""A network as a TensorRT engine."""
+
+from typing import Any
+
+from mer_sdk.gpu.device import Gpu
+from mer_sdk.gpu.network import MAX_BATCH
+from mer_sdk.gpu.tensor import Tensor
+from mer_sdk.gpu.trt import checked, logger, tensorrt
+
+INPUT, OUTPUT = "motion", "probabilities"
+
+PROFILES = ((1, 1), (2, MAX_BATCH))
+"""The least and greatest batch of each optimisation profile.
+
+One sample has a profile and so an execution context to itself. Its kernels are then chosen for
+latency, and its shape never changes, which would spoil a CUDA graph captured from it.
+"""
+
+_FIX = "run mer build again"
+
+
+class EngineNetwork:
+    def __init__(self, gpu: Gpu, plan: bytes) -> None:
+        trt = tensorrt()
+        from mer_sdk.gpu.plugins import register_plugins
+
+        register_plugins()
+        self._stream = gpu.queue.stream
+        # TensorRT's objects die with their last reference: contexts, then engine, then runtime.
+        self._contexts: list[Any] = []
+        self._engine = self._runtime = None
+        gpu.on_close(self._release)
+        self._runtime = checked(trt.Runtime(logger()), "start", "run mer doctor")
+        self._engine = checked(self._runtime.deserialize_cuda_engine(plan), "load the engine", _FIX)
+        for profile in range(len(PROFILES)):
+            self._contexts.append(
+                checked(self._engine.create_execution_context(), "run", "free some GPU memory")
+            )
+            chosen = self._contexts[-1].set_optimization_profile_async(profile, self._stream)
+            checked(chosen, "select a profile", _FIX)
+        gpu.wait()
+
+    def enqueue(self, probabilities: Tensor, motion: Tensor) -> None:
+        context = self._contexts[motion.shape[0] > 1]
+        if tuple(context.get_tensor_shape(INPUT)) != motion.shape:
+            checked(context.set_input_shape(INPUT, motion.shape), "take this batch", _FIX)
+        for name, tensor in ((INPUT, motion), (OUTPUT, probabilities)):
+            checked(context.set_tensor_address(name, tensor.address), f"bind {name}", _FIX)
+        checked(context.execute_async_v3(self._stream), "run the engine", _FIX)
+
+    def _release(self) -> None:
+        self._contexts.clear()
+        self._engine = None
+        self._runtime = None
