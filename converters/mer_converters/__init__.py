@@ -1,1 +1,1 @@
-"""Turns training runs into bundles that the SDK can load."""
+"""Turns training runs into bundles, and bundles into TensorRT engines."""

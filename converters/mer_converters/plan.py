@@ -1,0 +1,43 @@
+"""TensorRT's builder: an ONNX graph in, a serialised engine out."""
+
+import onnx
+
+from mer_sdk.errors import SetupError
+from mer_sdk.gpu.engine import INPUT, PROFILES
+from mer_sdk.gpu.trt import checked, logger, tensorrt
+
+_FIX = "use the device 'cuda'"
+
+
+def build_plan(model: onnx.ModelProto, timings: bytes) -> tuple[bytes, bytes]:
+    """The engine, and the timing cache with whatever this build has added to it."""
+    trt = tensorrt()
+    from mer_sdk.gpu.plugins import register_plugins
+
+    register_plugins()
+    builder = checked(trt.Builder(logger()), "start", "run mer doctor")
+    # The flag's bit differs between TensorRT 10 and 11.
+    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    parser = trt.OnnxParser(network, logger())
+    # Kept until the build ends, since the parser may leave weights where they are.
+    onnx_file = model.SerializeToString()
+    if not parser.parse(onnx_file):
+        reason = " ".join(parser.get_error(0).desc().split())
+        raise SetupError(f"TensorRT could not read the graph ({reason}): {_FIX}")
+
+    config = builder.create_builder_config()
+    sample = tuple(network.get_input(0).shape)[1:]
+    for least, most in PROFILES:
+        profile = builder.create_optimization_profile()
+        profile.set_shape(INPUT, (least, *sample), (most, *sample), (most, *sample))
+        config.add_optimization_profile(profile)
+    cache = config.create_timing_cache(timings)
+    # One that is damaged, or from another driver, is only a lost saving.
+    if cache is None or not config.set_timing_cache(cache, ignore_mismatch=False):
+        cache = config.create_timing_cache(b"")
+        if cache is not None:
+            config.set_timing_cache(cache, ignore_mismatch=False)
+
+    plan = checked(builder.build_serialized_network(network, config), "build the engine", _FIX)
+    measured = None if cache is None else cache.serialize()
+    return bytes(plan), b"" if measured is None else bytes(measured)
