@@ -3,14 +3,20 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Installing compiles the GPU kernels, so a change to one calls for it again.
+INSTALLED := pyproject.toml CMakeLists.txt $(wildcard sdk/mer_sdk/gpu/kernels/*)
 
-.PHONY: demo test lint model sample bench
+.PHONY: demo test test-gpu lint model sample bench bench-gpu
 
 demo: $(VENV)/.sdk
 	$(BIN)/mer recognize samples/astronaut.mp4
 
 test: $(VENV)/.dev
 	$(BIN)/pytest
+
+# Needs nvcc and CMake. With no NVIDIA driver, it runs on a CPU stand-in for one.
+test-gpu: $(VENV)/.dev
+	tests/gpu/run $(BIN)/python
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -33,14 +39,18 @@ sample: $(VENV)/.dev
 bench: .venv-bench/.ready
 	PYTHONPATH=sdk:trainer .venv-bench/bin/python benchmarks/flow.py
 
+bench-gpu: $(VENV)/.dev
+	$(BIN)/pip install --quiet pycuda
+	$(BIN)/python benchmarks/gpu.py
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.sdk: pyproject.toml | $(BIN)/python
+$(VENV)/.sdk: $(INSTALLED) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/python
+$(VENV)/.dev: $(INSTALLED) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.sdk
 

@@ -28,3 +28,10 @@ target_compile_options(cuda PRIVATE
     -U_FORTIFY_SOURCE -fcf-protection=none
 )
 target_link_options(cuda PRIVATE -Wl,-Bsymbolic)
+
+# pycuda's build settings: this toolkit's headers, and this library to link against.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/.aksetup-defaults.py" CONTENT [[
+CUDA_ROOT = "@CUDA_INCLUDE@/.."
+CUDA_ENABLE_CURAND = False
+CUDADRV_LIB_DIR = ["@PROJECT_BINARY_DIR@"]
+]])

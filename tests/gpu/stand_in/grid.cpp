@@ -31,9 +31,10 @@ const std::function<void()>* body;
 Offer offers[2][WARP];
 int turn;
 
-[[gnu::noinline]] void jump(void** to) { __builtin_longjmp(to, 1); }
+// noipa: a caller must not assume that any register survives these.
+[[gnu::noipa]] void jump(void** to) { __builtin_longjmp(to, 1); }
 
-[[gnu::noinline]] void switch_to(void** from, void** to) {
+[[gnu::noipa]] void switch_to(void** from, void** to) {
     if (!__builtin_setjmp(from)) jump(to);
 }
 
@@ -49,7 +50,7 @@ void serve() {
     }
 }
 
-[[gnu::noinline]] void start(int thread) {
+[[gnu::noipa]] void start(int thread) {
     static ucontext_t context;
     fibers[thread].stack.reset(new char[STACK_BYTES]);
     getcontext(&context);
