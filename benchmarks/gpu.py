@@ -38,7 +38,7 @@ Work = Callable[[], object]
 
 
 class Bench:
-    """A trial goes through every step once, small and with PyTorch on the CPU, to test this file."""
+    """A trial runs every step once, with PyTorch on the CPU, to test this file."""
 
     def __init__(self, gpu: Gpu, trial: bool) -> None:
         self.gpu, self.trial = gpu, trial
@@ -89,7 +89,7 @@ def row(name: str, ours_ms: float, theirs_ms: float | None = None, note: str = "
 
 
 def torch_network(outputs: int) -> nn.Module:
-    """With random weights, which take as long as trained ones, and batch norm folded in as ours is."""
+    """With random weights, which take as long as trained ones, and batch norm folded in."""
     backbone = MierCvt().eval()
     for stage in backbone.stages:
         for block in stage:

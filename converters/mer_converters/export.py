@@ -29,7 +29,7 @@ _TOLERANCE = 5e-3  # in probability; rounding the weights to FP16 takes about a 
 
 
 def export_bundle(run: Path, out: Path) -> float:
-    """Write the bundle if onnxruntime agrees with PyTorch on it. Returns their largest difference."""
+    """Write the bundle if onnxruntime agrees with PyTorch. Returns their largest difference."""
     require_vacant(out)
     checkpoint = Checkpoint.load(run)
     info, network = checkpoint.info, checkpoint.network()

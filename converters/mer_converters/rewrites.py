@@ -29,7 +29,7 @@ def fuse(graph: Graph) -> None:
 
     What they replace is left unused. A graph with no such layers is left as it is.
     """
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
     for node in graph.model.graph.node:
         try:
             nodes += _fused_nodes(graph[node.output[0]]) if node.op_type == "Transpose" else [node]

@@ -1,4 +1,4 @@
-"""The CUDA driver by ctypes, for what pycuda cannot do: graphs, and launches on a foreign stream."""
+"""The CUDA driver by ctypes, for what pycuda cannot do: graphs, and launches on any stream."""
 
 import ctypes
 from functools import cache

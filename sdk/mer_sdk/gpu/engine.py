@@ -26,6 +26,7 @@ class EngineNetwork:
 
         register_plugins()
         self._stream = gpu.queue.stream
+        self._shapes: dict[int, tuple[int, ...]] = {}
         # TensorRT's objects die with their last reference: contexts, then engine, then runtime.
         self._contexts: list[Any] = []
         self._engine = self._runtime = None
@@ -41,9 +42,12 @@ class EngineNetwork:
         gpu.wait()
 
     def enqueue(self, probabilities: Tensor, motion: Tensor) -> None:
-        context = self._contexts[motion.shape[0] > 1]
-        if tuple(context.get_tensor_shape(INPUT)) != motion.shape:
+        profile = int(motion.shape[0] > 1)
+        context = self._contexts[profile]
+        # Only on a change, since the call after one cannot be captured.
+        if self._shapes.get(profile) != motion.shape:
             checked(context.set_input_shape(INPUT, motion.shape), "take this batch", _FIX)
+            self._shapes[profile] = motion.shape
         for name, tensor in ((INPUT, motion), (OUTPUT, probabilities)):
             checked(context.set_tensor_address(name, tensor.address), f"bind {name}", _FIX)
         checked(context.execute_async_v3(self._stream), "run the engine", _FIX)

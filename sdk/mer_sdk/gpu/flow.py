@@ -5,6 +5,7 @@ linearised data term have four.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class FlowSolver:
         """uint8 batch x 2 x H x W (onset, apex) to FP32 batch x 3 x H x W (u, v, strain)."""
         queue, levels = self._gpu.queue, self._levels
         interleave(queue, levels[0].pair, crops)
-        for fine, coarse in zip(levels, levels[1:], strict=False):
+        for fine, coarse in pairwise(levels):
             shrink(queue, coarse.pair, fine.pair)
         flow = None
         for depth, level in reversed(list(enumerate(levels))):

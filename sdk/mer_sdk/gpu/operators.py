@@ -24,26 +24,26 @@ class Operator:
 
     Attributes:
         attributes: The type of each, int or float.
-        token_counts: From the first input's number of tokens to each output's.
+        token_changes: For each output, how many tokens it has more than the first input.
         launch: Takes a queue, the outputs, the inputs and the attributes.
     """
 
     name: str
     attributes: dict[str, type]
-    outputs: int
-    token_counts: Callable[[int, Attributes], list[int]]
+    token_changes: Callable[[Attributes], list[int]]
     launch: Callable[[Queue, list[Tensor], list[Tensor], Attributes], None]
 
 
-def _dsc_counts(tokens: int, attributes: Attributes) -> list[int]:
-    keys = layers.key_count(tokens, **attributes)
-    return [tokens, keys, keys]
+def _dsc_changes(attributes: Attributes) -> list[int]:
+    change = layers.key_count(0, **attributes)
+    return [0, change, change]
 
 
 def _dsc(queue: Queue, outputs: list[Tensor], inputs: list[Tensor], attributes: Attributes) -> None:
     query, key, value = outputs
-    tokens, *weights = inputs
-    layers.dsc(queue, query, key, value, tokens, Dsc(*weights, **attributes))  # type: ignore[arg-type]
+    tokens, depthwise, depthwise_bias, pointwise, pointwise_bias = inputs
+    layer = Dsc(depthwise, depthwise_bias, pointwise, pointwise_bias, **attributes)
+    layers.dsc(queue, query, key, value, tokens, layer)
 
 
 def _attention(
@@ -53,12 +53,10 @@ def _attention(
     layers.attention(queue, outputs[0], query, key, value, Attention(**attributes))
 
 
-DSC = Operator("MerDsc", {"height": int, "width": int, "key_stride": int}, 3, _dsc_counts, _dsc)
+DSC = Operator("MerDsc", {"height": int, "width": int, "key_stride": int}, _dsc_changes, _dsc)
 """Tokens and the four weights of `Dsc` to query, key and value."""
 
-ATTENTION = Operator(
-    "MerAttention", {"heads": int, "scale": float}, 1, lambda tokens, _: [tokens], _attention
-)
+ATTENTION = Operator("MerAttention", {"heads": int, "scale": float}, lambda _: [0], _attention)
 """Query, key and value to the attended tokens."""
 
 OPERATORS = (DSC, ATTENTION)

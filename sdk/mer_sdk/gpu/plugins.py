@@ -34,14 +34,18 @@ class _Fields:
 
 
 class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime):
-    """Holds no GPU memory: weights are inputs, and the kernels are those of the active `Gpu`."""
+    """Holds no GPU memory: weights are inputs, and the kernels are those of the active `Gpu`.
+
+    Make one only to hand it to TensorRT. Its bindings find a plugin's Python object by address, and
+    remember those it has deleted, so one that Python collects can free another a second time.
+    """
 
     def __init__(self, operator: Operator, attributes: Attributes) -> None:
         trt.IPluginV3.__init__(self)
         trt.IPluginV3OneCore.__init__(self)
         trt.IPluginV3OneBuild.__init__(self)
         trt.IPluginV3OneRuntime.__init__(self)
-        self.plugin_name, self.num_outputs = operator.name, operator.outputs
+        self.plugin_name, self.num_outputs = operator.name, len(operator.token_changes(attributes))
         self.plugin_namespace, self.plugin_version = DOMAIN, VERSION
         self._operator, self._attributes = operator, attributes
         self._fields = _Fields(operator, attributes)
@@ -59,14 +63,15 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         return self._fields.collection
 
     def get_output_data_types(self, input_types: list[Any]) -> list[Any]:
-        return [trt.DataType.HALF] * self._operator.outputs
+        return [trt.DataType.HALF] * self.num_outputs
 
     def get_output_shapes(self, inputs: list[Any], shape_inputs: Any, builder: Any) -> list[Any]:
-        tokens = inputs[0][1].get_constant_value()
         shapes = []
-        for count in self._operator.token_counts(tokens, self._attributes):
+        for change in self._operator.token_changes(self._attributes):
             shapes.append(trt.DimsExprs(inputs[0]))
-            shapes[-1][1] = builder.constant(count)
+            shapes[-1][1] = builder.operation(
+                trt.DimensionOperation.SUM, inputs[0][1], builder.constant(change)
+            )
         return shapes
 
     def supports_format_combination(self, position: int, tensors: list[Any], inputs: int) -> bool:

@@ -179,7 +179,7 @@ def _linear(out: Value) -> tuple[Linear[Floats], Value]:
     if out.made_by("Gemm"):
         rows, weight, bias = out.operands("Gemm", 3)
         matrix = weight.array if out.attribute("transB", 0) else weight.array.T
-    else:  # as older releases of onnxsim leave it
+    else:  # as the exporter writes it, should the simplifier not make a Gemm of it
         product, bias = out.operands("Add", 2)
         rows, weight = product.operands("MatMul", 2)
         matrix = weight.array.T

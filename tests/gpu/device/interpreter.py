@@ -7,6 +7,7 @@ graph, the plugins and the SDK's calls fit together, and nothing about TensorRT'
 
 import ctypes
 import sys
+from functools import cache
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
@@ -20,6 +21,7 @@ from mer_sdk.gpu.engine import INPUT, OUTPUT, PROFILES
 from mer_sdk.gpu.operators import DOMAIN, OPERATORS
 
 _graphs = {}  # by the plan that was built from each
+_plugins = []  # see Plugin on why none may be collected
 
 
 def install():
@@ -61,14 +63,11 @@ class Runtime:
 class _Context:
     def __init__(self, evaluator):
         self._evaluator, self._addresses, self._callbacks = evaluator, {}, []
-        self._batches, self._shape = PROFILES[0], (-1,)
+        self._batches, self._shape = PROFILES[0], None
 
     def set_optimization_profile_async(self, index, stream):
         self._batches = PROFILES[index]
         return True
-
-    def get_tensor_shape(self, name):
-        return self._shape
 
     def set_input_shape(self, name, shape):
         self._shape = shape
@@ -95,17 +94,9 @@ class _PluginNode(OpRun):
     def _run(self, *arrays, plugin_namespace, plugin_version, **attributes):
         import tensorrt as trt
 
-        from mer_sdk.gpu.plugins import Plugin, register_plugins
-
-        # As built, serialised, created again by the runtime, and attached to a context.
-        fields = Plugin(self.operator, attributes)
-        plugin = register_plugins()[self.operator.name].create_plugin(
-            "node", fields.get_fields_to_serialize(), trt.TensorRTPhase.RUNTIME
-        )
-        plugin = plugin.attach_to_context(None)
-
+        plugin = _plugin(self.operator.name, *attributes.items())
         batch, tokens, channels = arrays[0].shape
-        counts = self.operator.token_counts(tokens, attributes)
+        counts = [tokens + change for change in self.operator.token_changes(attributes)]
         with Gpu() as other, other.active():  # for a stream that is not the SDK's
             inputs = [other.copy_of(array, array.dtype) for array in arrays]
             outputs = [other.empty(batch, count, channels) for count in counts]
@@ -115,3 +106,18 @@ class _PluginNode(OpRun):
             plugin.on_shape_change(*described)
             plugin.enqueue(*described, *addresses, 0, other.queue.stream)
             return tuple(other.fetch(output) for output in outputs)
+
+
+@cache
+def _plugin(name, *attributes):
+    """As built, serialised, created again by the runtime, and attached to a context."""
+    import tensorrt as trt
+
+    from mer_sdk.gpu.plugins import Plugin, register_plugins
+
+    (operator,) = (operator for operator in OPERATORS if operator.name == name)
+    built = Plugin(operator, dict(attributes))
+    fields = built.get_fields_to_serialize()
+    loaded = register_plugins()[name].create_plugin("node", fields, trt.TensorRTPhase.RUNTIME)
+    _plugins.extend([built, loaded, loaded.attach_to_context(None)])
+    return _plugins[-1]

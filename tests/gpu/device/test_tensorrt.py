@@ -23,6 +23,9 @@ from mer_sdk.gpu import driver
 from mer_sdk.gpu.device import Gpu
 from mer_sdk.gpu.trt import tensorrt
 
+# TensorRT-RTX has no use for a timing cache, and says so.
+pytestmark = pytest.mark.filterwarnings("ignore:Use (Deprecated in|del obj):DeprecationWarning")
+
 
 @pytest.fixture(scope="module")
 def bundle():
