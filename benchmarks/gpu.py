@@ -190,7 +190,7 @@ def main() -> None:
     with Gpu() as gpu, gpu.active(), torch.no_grad():
         bench, network = Bench(gpu, trial), KernelNetwork(gpu, model, INPUT_SIZE)
         module = torch_network(outputs).to(**bench.place)
-        print(f"{gpu}, PyTorch {torch.__version__}")
+        print(f"{gpu.name}, PyTorch {torch.__version__}")
         for batch in batches:
             print(f"Batch {batch}: mer-sdk, PyTorch, ratio")
             compare_networks(bench, bench.network(network, batch, outputs), module, batch)

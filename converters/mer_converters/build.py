@@ -32,10 +32,10 @@ def build_engine(
             graphs["fused"] = fused
     reference = Reference(bundle)
     passed: list[tuple[float, str, bytes]] = []
+    cache = EngineCache(bundle, index)
     with Gpu(index) as gpu:
-        cache = EngineCache(bundle, str(gpu))
         for kind, graph in graphs.items():
-            report(f"Building the {kind} engine for {gpu}")
+            report(f"Building the {kind} engine for {gpu.name}")
             try:
                 with gpu.active():
                     plan, timings = build_plan(graph, cache.load_timings())

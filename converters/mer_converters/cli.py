@@ -49,7 +49,8 @@ def build(
         from mer_converters.build import build_engine
 
     kept = build_engine(loaded, fuse=fuse, index=gpu, report=say)
-    say(f"Wrote {kept}. Next: mer recognize VIDEO --device tensorrt")
+    model = "" if bundle is None else f" --model {bundle}"
+    say(f"Wrote {kept}. Next: mer recognize VIDEO{model} --device tensorrt")
 
 
 def verify(bundle: BundleFolder = None, gpu: GpuIndex = 0) -> None:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from mer_sdk.bundle import Bundle
 from mer_sdk.errors import SetupError
 from mer_sdk.files import staged
+from mer_sdk.gpu.driver import identify
 from mer_sdk.gpu.launch import kernel_image
 from mer_sdk.gpu.trt import tensorrt
 
@@ -31,7 +32,8 @@ class _Header(BaseModel):
 class EngineCache:
     """Where one bundle's engine for one kind of GPU is kept, with that GPU's timing cache."""
 
-    def __init__(self, bundle: Bundle, gpu_name: str) -> None:
+    def __init__(self, bundle: Bundle, index: int) -> None:
+        gpu_name, _ = identify(index)
         root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self._folder = root / "mer-sdk" / "engines" / "-".join(re.findall(r"\w+", gpu_name))
         self.path = self._folder / f"{bundle.manifest.graph.sha256[:16]}.engine"

@@ -26,7 +26,7 @@ class GpuRunner:
         (spec,) = bundle.manifest.inputs.values()
         self._sizes = bundle.manifest.vocabulary.output_sizes()
         gpu = Gpu(index)
-        self.hardware = str(gpu)
+        self.hardware = gpu.name
         # pycuda alone would leak whatever is collected in a thread other than this one.
         self._close = weakref.finalize(self, gpu.close)
         try:
@@ -74,8 +74,6 @@ def open_cuda(bundle: Bundle, index: int) -> GpuRunner:
 
 def open_tensorrt(bundle: Bundle, index: int, plan: bytes | None = None) -> GpuRunner:
     """On the engine in this machine's cache, or on `plan`."""
-
-    def load(gpu: Gpu) -> Network:
-        return EngineNetwork(gpu, EngineCache(bundle, str(gpu)).load() if plan is None else plan)
-
-    return GpuRunner("tensorrt", bundle, index, load)
+    # Before the GPU is opened, so that "auto" loses no time where there is no engine.
+    engine = EngineCache(bundle, index).load() if plan is None else plan
+    return GpuRunner("tensorrt", bundle, index, lambda gpu: EngineNetwork(gpu, engine))

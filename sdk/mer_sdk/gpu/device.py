@@ -35,18 +35,16 @@ class Gpu:
     """
 
     def __init__(self, index: int = 0) -> None:
-        driver.require_gpu(index)
+        self.name, capability = driver.identify(index)
+        if capability < _OLDEST:
+            raise SetupError(f"{self.name} is older than sm_75: use the device 'cpu'")
         image = kernel_image()
         self._cuda = _import_pycuda()
         self._lock = threading.RLock()
         self._releases = ExitStack()
         with self._own_errors():
             device = self._cuda.Device(index)
-            self.name: str = device.name()
-            self.capability: tuple[int, int] = device.compute_capability()
             self.multiprocessors: int = device.multiprocessor_count
-            if self.capability < _OLDEST:
-                raise SetupError(f"{self} is older than the kernels allow: use the device 'cpu'")
             self._context = device.retain_primary_context()
         try:
             with self.active():
@@ -58,9 +56,6 @@ class Gpu:
         except BaseException:
             self.close()
             raise
-
-    def __str__(self) -> str:
-        return f"{self.name} (sm_{self.capability[0]}{self.capability[1]})"
 
     def __enter__(self) -> Gpu:
         return self

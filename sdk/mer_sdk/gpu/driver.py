@@ -57,6 +57,18 @@ def require_gpu(index: int) -> None:
         raise SetupError(f"there is no GPU {index}: the driver has {count.value}, counted from 0")
 
 
+def identify(index: int) -> tuple[str, tuple[int, int]]:
+    """A GPU's name, such as 'Orin (sm_87)', and compute capability. It needs no context."""
+    require_gpu(index)
+    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    name = ctypes.create_string_buffer(256)
+    call("cuDeviceGet", ctypes.byref(device), index)
+    call("cuDeviceGetName", name, len(name), device)
+    call("cuDeviceComputeCapability", ctypes.byref(major), ctypes.byref(minor), device)
+    model = name.value.decode(errors="replace")
+    return f"{model} (sm_{major.value}{minor.value})", (major.value, minor.value)
+
+
 def cuda_version() -> str:
     """The newest CUDA that the driver supports, such as '12.6'."""
     version = ctypes.c_int()

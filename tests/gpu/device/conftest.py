@@ -18,8 +18,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter):
-    with Gpu() as gpu:
-        terminalreporter.write_line(f"GPU tests ran on: {gpu}")
+    terminalreporter.write_line(f"GPU tests ran on: {driver.identify(0)[0]}")
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ import pytest
 
 from footage import expression, film, mer
 from gpu.graphs import with_classes_only, with_other_activation
-from mer_converters.verify import Reference, verify_devices
+from mer_converters import cli
+from mer_converters.verify import Reference
 from mer_sdk import Config, Recognizer
 from mer_sdk.backends import nvidia, open_runner
 from mer_sdk.backends.cpu import CpuRunner
@@ -139,14 +140,16 @@ def test_a_device_that_fails_the_check_input_is_not_used(bundle):
 
 
 @pytest.mark.parametrize("fault", [np.nan, 0.05])
-def test_verify_fails_on_a_wrong_flow(bundle, monkeypatch, fault):
+def test_verify_fails_on_a_wrong_flow(bundle, monkeypatch, capsys, fault):
     cpu = CpuRunner(bundle)
     faulty = CpuRunner(bundle)
     faulty.run_pair = cpu.run_pair
     faulty.motion_map = lambda *pair: cpu.motion_map(*pair) + fault
     monkeypatch.setattr(nvidia, "open_cuda", lambda *_: faulty)
-    verdicts = {device: verdict for device, verdict, _ in verify_devices(bundle)}
-    assert verdicts == {"cpu": "ok", "tensorrt": "absent", "cuda": "FAILED"}
+    with pytest.raises(SetupError, match="wrong results on cuda"):
+        cli.verify()
+    verdicts = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
+    assert verdicts == ["ok", "absent", "FAILED"]
 
 
 def test_missing_pieces_name_their_fix(bundle, monkeypatch, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from footage import ROOT
 from gpu.device import interpreter
-from mer_converters import build
+from mer_converters import build, cli
 from mer_converters.plan import build_plan
 from mer_converters.rewrites import engine_graph
 from mer_converters.verify import Difference, Reference
@@ -43,8 +43,7 @@ def plans(bundle):
 
 @pytest.fixture
 def cache(bundle):
-    with Gpu() as gpu:
-        return EngineCache(bundle, str(gpu))
+    return EngineCache(bundle, 0)
 
 
 def test_both_engines_build_and_one_has_the_plugins(plans):
@@ -93,11 +92,11 @@ def test_the_faster_engine_that_verifies_is_kept(bundle, cache, monkeypatch, tim
     monkeypatch.setattr(build, "time_ms", lambda run, wait: run())
     monkeypatch.setattr(Reference, "compare", compare)
     if kept:
-        build.build_engine(bundle)
+        cli.build()
         assert cache.load() == kept
     else:
         with pytest.raises(SetupError, match="no engine was kept"):
-            build.build_engine(bundle)
+            cli.build()
         assert not cache.path.exists()
     assert cache.load_timings() == b"moremore"
 

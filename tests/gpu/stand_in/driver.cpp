@@ -73,7 +73,8 @@ class Heap {
         if (size == 0) return CUDA_ERROR_INVALID_VALUE;
         const size_t page = getpagesize(), used = (size + 15) / 16 * 16;
         const size_t open = (used + page - 1) / page * page;
-        void* mapping = mmap(nullptr, open + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void* mapping =
+            mmap(nullptr, open + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (mapping == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
         char* first = static_cast<char*>(mapping) + page;
         mprotect(first, open, PROT_READ | PROT_WRITE);
@@ -99,7 +100,9 @@ class Heap {
         const char* from = static_cast<const char*>(address);
         const std::lock_guard lock(mutex);
         auto block = blocks.upper_bound(from);
-        return block != blocks.begin() && (--block, from + size <= block->first + block->second.size);
+        if (block == blocks.begin()) return false;
+        --block;
+        return from + size <= block->first + block->second.size;
     }
 
   private:
@@ -181,7 +184,11 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) { return device.release(reinterpret_cast<void*>(address)); }
-CUresult cuMemHostAlloc(void** address, size_t size, unsigned) { return pinned.allocate(address, size); }
+
+CUresult cuMemHostAlloc(void** address, size_t size, unsigned) {
+    return pinned.allocate(address, size);
+}
+
 CUresult cuMemFreeHost(void* address) { return pinned.release(address); }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {

@@ -30,7 +30,8 @@ dsc(__half* query, __half* key, __half* value, const __half* in, const __half* d
             const int x = place % across * stride + tap % 3 - 1;
             // Zeros in place of a branch, so that the nine loads are in flight together.
             const bool inside = y >= 0 && y < height && x >= 0 && x < width;
-            const Float8 pixel = widen(inside ? load8(image + (y * width + x) * channels) : Half8{});
+            const int at = (y * width + x) * channels;
+            const Float8 pixel = widen(inside ? load8(image + at) : Half8{});
             const Float8 factor = widen(load8(taps + tap * channels));
             for (int i = 0; i < 8; ++i) sum.at[i] += pixel.at[i] * factor.at[i];
         }

@@ -1,10 +1,10 @@
-// A convolution from a channels-last image to tokens, with the class token in front if there is one.
+// A convolution from a channels-last image to tokens, behind the class token if there is one.
 #pragma once
 
 #include "matmul.cuh"
 
-// One row of a window is `kernel * channels` adjacent values, so it is read eight at a time whatever
-// the channel count. The launcher checks that no such load straddles the image's edge.
+// One row of a window is `kernel * channels` adjacent values, so it is read eight at a time
+// whatever the channel count. The launcher checks that no such load straddles the image's edge.
 KERNEL(MATMUL_WARPS * WARP)
 embedding(__half* out, const __half* image, const __half* weight, const __half* bias,
           const __half* class_token, int batch, int height, int width, int channels, int columns,

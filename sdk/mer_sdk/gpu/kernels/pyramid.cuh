@@ -34,7 +34,7 @@ __device__ inline float median3(float a, float b, float c) {
     return fmaxf(fminf(a, b), fminf(fmaxf(a, b), c));
 }
 
-// It is the median of: the largest row minimum, the median of row medians, the smallest row maximum.
+// The median of the largest row minimum, the median of row medians and the smallest row maximum.
 __device__ inline float median9(const float (&window)[3][3]) {
     float low = -INFINITY, high = INFINITY, middle[3];
     for (int i = 0; i < 3; ++i) {
@@ -46,7 +46,7 @@ __device__ inline float median9(const float (&window)[3][3]) {
     return median3(low, median3(middle[0], middle[1], middle[2]), high);
 }
 
-// cv2.pyrUp of twice cv2.medianBlur. The medians pass through shared memory, each found once a block.
+// cv2.pyrUp of twice cv2.medianBlur. A block finds each median once, and shares it.
 KERNEL(IMAGE_BLOCK * IMAGE_BLOCK)
 enlarge(float2* fine, const float2* coarse, int height, int width) {
     __shared__ float2 medians[IMAGE_BLOCK / 2 + 2][IMAGE_BLOCK / 2 + 2];

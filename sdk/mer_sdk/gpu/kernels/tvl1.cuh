@@ -4,8 +4,8 @@
 
 #include "image.cuh"
 
-// Warps the later picture by the flow, and gives gx, gy, 1 / |g|^2 and c for each pixel, so that the
-// residual is c + gx u + gy v. Warped pixels stay in shared memory, with a rim for the gradient.
+// Warps the later picture by the flow, and gives gx, gy, 1 / |g|^2 and c for each pixel, so that
+// the residual is c + gx u + gy v. Warped pixels stay in shared memory, with a rim.
 KERNEL(IMAGE_BLOCK * IMAGE_BLOCK)
 linearise(float4* data, const float2* pair, const float2* flow, int height, int width, float tiny) {
     __shared__ float2 tile[IMAGE_BLOCK + 2][IMAGE_BLOCK + 2];  // before, warped
@@ -26,7 +26,8 @@ linearise(float4* data, const float2* pair, const float2* flow, int height, int 
     if (!pixel.inside) return;
 
     const int row = threadIdx.y + 1, column = threadIdx.x + 1;
-    const bool border = pixel.x == 0 || pixel.y == 0 || pixel.x == width - 1 || pixel.y == height - 1;
+    const bool border =
+        pixel.x == 0 || pixel.y == 0 || pixel.x == width - 1 || pixel.y == height - 1;
     const auto slope = [=](float2 from, float2 to) {
         return border ? 0 : (to.x - from.x + to.y - from.y) * 0.25f;
     };
@@ -54,12 +55,14 @@ iterate(float2* flow_out, float4* duals_out, const float2* flow_in, const float4
     const int lane = threadIdx.x, warp = threadIdx.y, middle = WARP - 2 * halo;
     const int x = int(blockIdx.x) * middle - halo + lane;
     const int top = int(blockIdx.y) * middle - halo + warp * TVL1_STRIP;
-    const auto inside = [=](int i) { return x >= 0 && x < width && top + i >= 0 && top + i < height; };
+    const auto inside = [=](int i) {
+        return x >= 0 && x < width && top + i >= 0 && top + i < height;
+    };
     const auto index = [=](int i) { return (int(blockIdx.z) * height + top + i) * width + x; };
 
     float2 flow[TVL1_STRIP] = {};
     float4 duals[TVL1_STRIP] = {}, data[TVL1_STRIP] = {};
-    // A step of zero keeps duals at zero: outside the image, on its last row, across its right edge.
+    // A step of zero keeps duals at zero: outside the image, on its last row, at its right edge.
     float step_across[TVL1_STRIP], step_down[TVL1_STRIP];
 #pragma unroll
     for (int i = 0; i < TVL1_STRIP; ++i) {
