@@ -27,7 +27,7 @@ lint: $(VENV)/.dev
 # Retrains the default model. After a stop, the same command carries on.
 model: $(VENV)/.dev
 	@test -n "$(PORTRAITS)" || { echo "usage: make model PORTRAITS=folder"; exit 2; }
-	test -d runs/maps || $(BIN)/mer synthesize --portraits "$(PORTRAITS)" --maps 60000 --out runs/maps
+	test -d runs/maps || $(BIN)/mer synthesize --portraits "$(PORTRAITS)" --maps 45000 --out runs/maps
 	$(BIN)/mer train mier-cvt-synthetic --data runs/maps --out runs/default
 	$(BIN)/mer export runs/default --out runs/bundle
 	mv runs/bundle/* sdk/mer_sdk/models/default/
@@ -36,8 +36,9 @@ sample: $(VENV)/.dev
 	$(BIN)/python samples/make_sample.py samples/astronaut.mp4
 
 # DualTVL1 is in opencv-contrib, which cannot share an environment with opencv-python.
-bench: .venv-bench/.ready
+bench: .venv-bench/.ready $(VENV)/.dev
 	PYTHONPATH=sdk:trainer .venv-bench/bin/python benchmarks/flow.py
+	$(BIN)/python benchmarks/pipeline.py
 
 bench-gpu: $(VENV)/.dev
 	$(BIN)/pip install --quiet pycuda

@@ -5,13 +5,12 @@ from typing import Annotated
 
 import typer
 
-from mer_sdk.cli.console import needing, printable, say
+from mer_sdk.cli.console import GpuIndex, needing, printable, say
 from mer_sdk.errors import SetupError
 
 BundleFolder = Annotated[
     Path | None, typer.Argument(help="A bundle's folder. By default, the model that ships.")
 ]
-GpuIndex = Annotated[int, typer.Option(min=0, max=255, help="Which GPU, counted from 0.")]
 
 
 def export(

@@ -6,7 +6,7 @@ from mer_sdk.bundle import Bundle
 from mer_sdk.config import Config, Device
 from mer_sdk.errors import InputError
 from mer_sdk.faces.patch import Patch
-from mer_sdk.features import adopt_motion_map, crop_pair, still_mouth
+from mer_sdk.features import adopt_motion_map, crop_pair, is_coherent, still_mouth
 from mer_sdk.types import Prediction
 
 # Below this probability of any expression, the model abstains. It is low because a caller who asks
@@ -43,7 +43,7 @@ class Classifier:
 
     def of_motion_map(self, uvs: Floats) -> Prediction:
         motion = adopt_motion_map(uvs, self.spec)
-        if not motion[:2].any():
+        if not is_coherent(motion):
             return self.of_stillness()
         return self._predict(self.runner.run(motion[None]))[0]
 

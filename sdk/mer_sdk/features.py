@@ -70,6 +70,17 @@ def with_strain(flow: Floats) -> Floats:
     return np.stack([flow[..., 0], flow[..., 1], optical_strain(flow)])
 
 
+def is_coherent(motion: Floats) -> bool:
+    """Whether neighbouring parts of a map move together, as skin does and noise does not."""
+    for plane in motion[:2]:
+        cells = cv2.resize(plane, (28, 28), interpolation=cv2.INTER_AREA)
+        # Two cells apart, as resizing makes adjacent ones alike. Noise gives twice its variance.
+        unlike = (np.var(cells[2:] - cells[:-2]) + np.var(cells[:, 2:] - cells[:, :-2])) / 2
+        if unlike < 1.6 * cells.var():
+            return True
+    return False
+
+
 def adopt_motion_map(uvs: Floats, spec: MotionSpec) -> Floats:
     """Someone else's H x W x 3 map, of any size, scale and zero point, as the network's input."""
     uvs = np.asarray(uvs)

@@ -100,7 +100,8 @@ def test_a_passing_hand_is_no_event(recognizer):
     assert watch(recognizer, disturbances.disturb(film(seconds=4), 30, hand))[0] == []
 
 
-def test_speech_is_set_aside_but_a_brow_flash_in_it_is_found(recognizer):
+@pytest.mark.parametrize("onset_s", [1.5, 2.4, 3.3])
+def test_speech_is_set_aside_but_a_brow_flash_in_it_is_found(recognizer, onset_s):
     rng = np.random.default_rng(0)
     syllables = [
         Action(
@@ -112,7 +113,7 @@ def test_speech_is_set_aside_but_a_brow_flash_in_it_is_found(recognizer):
         )
         for start in np.arange(0.3, 4.5, 0.23)
     ]
-    flash = expression("surprise", 3)
+    flash = expression("surprise", onset_s, amplitude=0.035)
     (event,), _, summary = watch(recognizer, film(*syllables, flash, seconds=4.5))
     assert event.label == "surprise"
     assert overlap(event, flash) >= 0.5

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
-from mer_sdk.cli.console import Threads, complain, limit_threads, printable, say
+from mer_sdk.cli.console import GpuIndex, Threads, complain, limit_threads, printable, say
 from mer_sdk.config import Config, Device
 from mer_sdk.errors import InputError, NoFaceError, SourceError
 from mer_sdk.outputs import lines
@@ -44,12 +44,13 @@ def recognize(
     sensitivity: Sensitivity = 1.0,
     emotions: Emotions = True,
     threads: Threads = None,
+    gpu: GpuIndex = 0,
 ) -> None:
     """Find and label the facial movements in a video.
 
     Example: mer recognize talk.mp4 --format jsonl > events.jsonl
     """
-    with _open(model, device, sensitivity, emotions, threads) as recognizer:
+    with _open(model, device, sensitivity, emotions, threads, gpu) as recognizer:
         from mer_sdk.frames import describe
 
         def run(name: str) -> None:
@@ -77,12 +78,13 @@ def classify(
     sensitivity: Sensitivity = 1.0,
     emotions: Emotions = True,
     threads: Threads = None,
+    gpu: GpuIndex = 0,
 ) -> None:
     """Label clips that are already cut to one movement each.
 
     Example: mer classify clips/*.avi
     """
-    with _open(model, device, sensitivity, emotions, threads) as recognizer:
+    with _open(model, device, sensitivity, emotions, threads, gpu) as recognizer:
         from mer_sdk.frames import describe
 
         width = max(len(printable(describe(clip))) for clip in [*clips, "clip"])
@@ -102,7 +104,12 @@ def classify(
 
 
 def _open(
-    model: Path | None, device: str, sensitivity: float, emotions: bool, threads: int | None
+    model: Path | None,
+    device: str,
+    sensitivity: float,
+    emotions: bool,
+    threads: int | None,
+    gpu: int,
 ) -> Recognizer:
     if device not in get_args(Device):
         raise typer.BadParameter(
@@ -111,7 +118,7 @@ def _open(
     limit_threads(threads)
     from mer_sdk import Recognizer
 
-    config = Config(sensitivity=sensitivity, emotions=emotions, threads=threads or 1)
+    config = Config(sensitivity=sensitivity, emotions=emotions, threads=threads or 1, gpu=gpu)
     return Recognizer(model, cast(Device, device), config)
 
 

@@ -11,6 +11,7 @@ import typer
 from mer_sdk.errors import SetupError
 
 Threads = Annotated[int | None, typer.Option(min=1, max=256, help="Use at most this many threads.")]
+GpuIndex = Annotated[int, typer.Option(min=0, max=255, help="Which GPU, counted from 0.")]
 
 _PLAIN_PROGRESS_LINES = 20
 

@@ -10,14 +10,14 @@ from typing import Annotated
 
 import typer
 
-from mer_sdk.cli.console import printable
+from mer_sdk.cli.console import GpuIndex, printable
 from mer_sdk.config import Config, Device
 from mer_sdk.errors import BundleError, MerError, SetupError
 
 
 def doctor(
     model: Annotated[Path | None, typer.Option(help="Check this bundle, not the default.")] = None,
-    gpu: Annotated[int, typer.Option(min=0, max=255, help="Check this GPU.")] = 0,
+    gpu: GpuIndex = 0,
 ) -> None:
     """Check the installation, fetch the face detector if need be, and compile the kernels.
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from mer_sdk.arrays import Floats
+from mer_sdk.arrays import Floats, Points
 from mer_sdk.faces.geometry import Pose, Window
 from mer_sdk.faces.patch import Patch
 from mer_sdk.motion import FlowSettings, optical_flow
@@ -30,20 +30,23 @@ _CONTRAST_BOX = (13, 13)
 _CONTRAST_FLOOR = 0.04  # of the local brightness; keeps the noise of plain skin from being enlarged
 
 
-def _rigid_weights() -> list[Floats]:
-    """How much each pixel counts at each pyramid level: nose and temples most, eyes not at all."""
-    points = VIEW.points()
+def rigidity(points: Points) -> Floats:
+    """How much each place counts in alignment: nose and temples most, the eyes not at all."""
     x, y = np.abs(points.real), points.imag
     face = np.exp(-(((x / 0.95) ** 2 + ((y - 0.4) / 1.1) ** 2) ** 4))
     middle = np.exp(-(((y - 0.3) / 0.38) ** 4))
     eyes = np.exp(-((((x - 0.5) / 0.3) ** 2 + (y / 0.2) ** 2) ** 2))
-    weights = [(face * (0.15 + middle) * (1 - eyes)).astype(np.float32)]
+    return (face * (0.15 + middle) * (1 - eyes)).astype(np.float32)
+
+
+def _weight_pyramid() -> list[Floats]:
+    weights = [rigidity(VIEW.points())]
     while len(weights) < _LEVELS:
         weights.append(cv2.pyrDown(weights[-1]))
     return [np.where(level > 0.05, level, 0).astype(np.float32) for level in weights]
 
 
-_WEIGHTS = _rigid_weights()
+_WEIGHTS = _weight_pyramid()
 _TEXTURE_WEIGHTS = np.sqrt(_WEIGHTS[0])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from mer_sdk.gpu.device import Gpu
 from mer_sdk.gpu.launch import WARP, Queue, blocks
 from mer_sdk.gpu.tensor import Tensor
-from mer_sdk.motion.tvl1 import _DUAL_STEP, _SMALLEST_LEVEL, _TINY, FlowSettings
+from mer_sdk.motion.tvl1 import DUAL_STEP, SMALLEST_LEVEL, TINY, FlowSettings
 
 _BLOCK = 16
 _TILE = 32
@@ -39,7 +39,7 @@ class FlowSolver:
     ) -> None:
         self._gpu, self._settings = gpu, settings
         sizes = [(height, width)]
-        while min(sizes[-1]) >= 2 * _SMALLEST_LEVEL:
+        while min(sizes[-1]) >= 2 * SMALLEST_LEVEL:
             sizes.append((blocks(sizes[-1][0], 2), blocks(sizes[-1][1], 2)))
 
         def level(size: tuple[int, int]) -> _Level:
@@ -82,7 +82,7 @@ class FlowSolver:
                     "iterate", grid, (WARP, _TILE // _STRIP),
                     level.flows[spare], level.duals[spare], flow, duals, level.data,
                     height, width, halo, min(at_once, iterations - done),
-                    data_weight * theta, theta, _DUAL_STEP / theta,
+                    data_weight * theta, theta, DUAL_STEP / theta,
                 )  # fmt: skip
                 flow, duals, spare = level.flows[spare], level.duals[spare], 1 - spare
         return flow
@@ -119,7 +119,7 @@ def enlarge(queue: Queue, fine: Tensor, coarse: Tensor) -> None:
 
 
 def linearise(queue: Queue, data: Tensor, pair: Tensor, flow: Tensor | None) -> None:
-    queue.launch("linearise", *_each_pixel(data), data, pair, flow, *data.shape[1:3], float(_TINY))
+    queue.launch("linearise", *_each_pixel(data), data, pair, flow, *data.shape[1:3], float(TINY))
 
 
 def blur_and_strain(queue: Queue, motion: Tensor, flow: Tensor) -> None:

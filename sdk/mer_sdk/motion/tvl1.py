@@ -21,9 +21,9 @@ _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 # A Python float literal would widen the arithmetic to float64 and halve the vector width.
 _ZERO, _QUARTER, _ONE = np.float32(0), np.float32(0.25), np.float32(1)
-_TINY = np.float32(1e-3)
-_DUAL_STEP = 0.25
-_SMALLEST_LEVEL = 12
+TINY = np.float32(1e-3)
+DUAL_STEP = 0.25
+SMALLEST_LEVEL = 12
 _PLANES = 10
 _Planes = tuple[Floats, Floats, Floats, Floats]
 
@@ -64,7 +64,7 @@ def optical_flow(first: Image, second: Image, settings: FlowSettings | None = No
     pyramid: list[tuple[Floats, Floats]] = [
         (first.astype(np.float32, order="C"), second.astype(np.float32, order="C"))
     ]
-    while min(pyramid[-1][0].shape) >= 2 * _SMALLEST_LEVEL:
+    while min(pyramid[-1][0].shape) >= 2 * SMALLEST_LEVEL:
         pyramid.append((cv2.pyrDown(pyramid[-1][0]), cv2.pyrDown(pyramid[-1][1])))
 
     u, v = np.zeros((2, *pyramid[-1][0].shape), np.float32)
@@ -116,7 +116,7 @@ def _solve(
     """
     width, size = before.shape[1], before.size
     reach, theta = np.float32(data_weight * coupling), np.float32(coupling)
-    step = np.float32(_DUAL_STEP / coupling)
+    step = np.float32(DUAL_STEP / coupling)
     # Each plane starts with a row of zeros, which gives the duals' divergence its edge.
     planes = scratch[: _PLANES * (width + size)].reshape(_PLANES, width + size)
     planes[:4] = 0
@@ -174,7 +174,7 @@ def _linearise(
     for gradient in (gx, gy):
         gradient[:width] = gradient[-width:] = gradient[::width] = gradient[width - 1 :: width] = 0
     for i in range(len(u)):
-        inverse[i] = _ONE / (gx[i] * gx[i] + gy[i] * gy[i] + _TINY)
+        inverse[i] = _ONE / (gx[i] * gx[i] + gy[i] * gy[i] + TINY)
         constant[i] = warped[i] - before[i] - gx[i] * u[i] - gy[i] * v[i]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mer_sdk.arrays import Floats
 from mer_sdk.spotting.history import SPAN_S, History
-from mer_sdk.spotting.signal import BROWS, CHANNELS, CHIN
+from mer_sdk.spotting.signal import BROWS, CHANNELS, CHIN, MOUTH
 
 _LAG_S = 0.12
 _MEASURE_EVERY_S = 0.15
@@ -54,11 +54,11 @@ class Noise:
 
         covariance = _covariance(history)
         self._variances = covariance.diagonal()
-        watched = self.watched
         spread = _PULSE_FLOOR**2 * np.eye(CHANNELS) + _PULSE_MARGIN**2 * covariance
-        root = np.linalg.cholesky(spread[watched, watched])
-        self.whitening = np.zeros((CHANNELS, CHANNELS))
-        self.whitening[watched, watched] = self._sensitivity * np.linalg.inv(root).T
+        # This root is triangular, so its brow columns hold what the mouth does not explain: the jaw
+        # drags the alignment, and with it the brows' signal.
+        root = np.linalg.cholesky(np.linalg.inv(spread))
+        self.whitening = self._sensitivity * root[:, self.watched]
 
     def least_hold(self, channels: slice) -> float:
         """The smallest stroke of these channels that counts."""
@@ -71,11 +71,12 @@ def _covariance(history: History) -> Floats:
     times, signal = history.times, history.signal
     earlier = np.minimum(times.searchsorted(times - _LAG_S), np.arange(-1, len(times) - 1))
     changes = signal - signal[np.maximum(earlier, 0)]
-    sizes = np.linalg.norm(changes, axis=1) + 1e-9
     # Time before the face appeared counts as still, or a short clip would drown its own event.
     filled = min((times[-1] - times[0]) / SPAN_S, 1)
-    typical = np.sort(sizes)[int(len(sizes) * (0.25 + 0.25 * filled))]
-    changes *= np.minimum(typical / sizes, 1)[:, None]
+    middle = int(len(times) * (0.25 + 0.25 * filled))
+    for part in (BROWS, MOUTH):  # apart, or a brow flash would pass as small beside speech
+        sizes = np.linalg.norm(changes[:, part], axis=1, keepdims=True) + 1e-9
+        changes[:, part] *= np.minimum(np.sort(sizes, axis=0)[middle] / sizes, 1)
     return changes.T @ changes / len(changes)
 
 

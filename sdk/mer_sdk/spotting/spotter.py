@@ -13,6 +13,7 @@ from mer_sdk.spotting.pulses import PulseFinder
 from mer_sdk.spotting.signal import BROWS, CORNERS, MOUTH
 
 _SAME_EVENT = 0.4  # overlap
+_EMPHASIS = 0.1  # a speaker's brows that jump this far are stressing a word
 
 
 class Spotter:
@@ -42,15 +43,17 @@ class Spotter:
 
     def _find(self, *, last: bool) -> list[Movement]:
         pulse = self._pulses.find(self._history, self._noise, last=last)
-        found = [pulse] if pulse else []
+        emphasis = pulse and self.speaking and pulse.amplitude > _EMPHASIS
+        found = [pulse] if pulse and not emphasis else []
         for finder in self._holds:
-            if pulse:
+            if pulse and pulse.extent[finder.channels].any():
                 finder.skip(pulse)
             for hold in finder.find(
                 self._history, self._noise.least_hold(finder.channels), last=last
             ):
-                if not (self.speaking and _could_be_speech(hold)):
-                    found.append(hold)
+                if self.speaking and _could_be_speech(hold):
+                    continue
+                found.append(hold)
                 if not hold.truncated:
                     self._pulses.skip(hold)
 

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from mer_sdk.arrays import Floats, Points
+from mer_sdk.arrays import Floats, Image, Points
+from mer_sdk.faces.stabilise import rigidity
 from mer_sdk.features import MotionSpec, motion_map, with_strain
 from mer_sdk.motion import FlowSettings
 from mer_trainer.synthesis import appearance, distractions
@@ -63,6 +64,8 @@ def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expressio
     grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.3, 1.1) * max(112 / size, 1))
     if rng.random() < 0.5:
         grey = cv2.flip(grey, 1)
+    if rng.random() < 0.5:
+        moved -= _taken_for_the_head(skin, grid, sample(grey, grid))
     onset, apex = (sample(grey, points).astype(np.float32) for points in (grid, grid - moved))
     apex = appearance.wrinkle(rng, apex, skin, _SPEC.span / size)
     if rng.random() < 0.6:
@@ -73,6 +76,14 @@ def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expressio
 
     first, second = appearance.film(rng, frames, amplitude * size / _SPEC.span)
     return _shrink(rng, motion_map(first, second, _SPEC if rng.random() < 0.5 else _ROUGH_SPEC))
+
+
+def _taken_for_the_head(skin: Points, grid: Points, face: Image) -> Points:
+    """The share of an expression that alignment removes: a wrinkled nose drags the rest along."""
+    weights = rigidity(grid) * np.square(np.gradient(face.astype(np.float32))).sum(axis=0) + 1e-6
+    centred = grid - np.average(grid, weights=weights)
+    twist = np.vdot(weights * centred, skin) / np.vdot(weights * centred, centred)
+    return np.average(skin, weights=weights) + twist * centred
 
 
 def _static(rng: np.random.Generator) -> Floats:
@@ -98,7 +109,7 @@ def _framing(rng: np.random.Generator, size: int) -> Points:
     ramp = (np.arange(size) + 0.5) / size
     width, height = _SPEC.span * np.exp(rng.normal([0, 0.03], [0.08, 0.07]))
     x = (ramp - rng.normal(0.5, 0.04)) * width
-    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span, 0.035)) * height
+    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span, 0.045)) * height
     return (x + 1j * y[:, None]).astype(np.complex64)
 
 
