@@ -46,7 +46,7 @@ def in_a_room(frames: list[Image], width: int, height: int) -> Iterable[Image]:
     """The face, filling half the height, before a textured wall and with a sensor's grain."""
     rng, side = np.random.default_rng(0), height // 2
     wall = cv2.resize(rng.integers(60, 200, (45, 80, 3), np.uint8), (width, height))
-    grain = rng.integers(0, 8, (height + 64, width, 1), np.uint8)
+    grain = rng.integers(0, 20, (height + 64, width, 1), np.uint8)
     for frame in frames:
         room, top = wall.copy(), rng.integers(64)
         room[side // 2 : side // 2 + side, side : 2 * side] = cv2.resize(frame, (side, side))
@@ -56,7 +56,7 @@ def in_a_room(frames: list[Image], width: int, height: int) -> Iterable[Image]:
 def files(recognizer: Recognizer, frames: list[Image], folder: Path) -> None:
     for width, height in ((854, 480), (1920, 1080), (3840, 2160)):
         path = folder / f"{height}p.mp4"
-        write_video(path, in_a_room(frames[:135], width, height), FPS, crf=21)
+        write_video(path, in_a_room(frames[:135], width, height), FPS, crf=24)
         events = len(list(recognizer.recognize(path)))
         ours, decoding = timed(
             lambda path=path: drain(recognizer.recognize(path)),
@@ -83,7 +83,7 @@ def pushes(recognizer: Recognizer, frames: list[Image]) -> None:
 
 def calls(recognizer: Recognizer, frames: list[Image], folder: Path) -> None:
     write_video(folder / "clip.mp4", frames[25:45], FPS)
-    uvs = np.random.default_rng(0).random((28, 28, 3))
+    uvs = cv2.blur(np.random.default_rng(0).random((28, 28, 3)), (7, 7))
     mer = Path(sys.executable).with_name("mer")
     quiet = {"check": True, "capture_output": True}
     jobs = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -32,12 +31,16 @@ class Patch:
     def cut(cls, grey: Image, pose: Pose, radius: float = _RADIUS) -> Patch:
         """Copy the face at `pose` out of a frame."""
         height, width = grey.shape
-        shrink = min(math.ceil(abs(pose.scale) / _MAX_EYE_PIXELS), height, width)
+        shrink = 1
+        while abs(pose.scale) > shrink * _MAX_EYE_PIXELS and 2 * shrink <= min(height, width):
+            shrink *= 2
         centre, reach = pose(0.45j), radius * abs(pose.scale)
         left, columns = _extent(centre.real, reach, width, shrink)
         top, rows = _extent(centre.imag, reach, height, shrink)
         area = grey[top : top + rows * shrink, left : left + columns * shrink]
-        pixels = cv2.resize(area, (columns, rows), interpolation=cv2.INTER_AREA)
+        pixels = area.copy() if shrink == 1 else area
+        while len(pixels) > rows:  # by halves, the one ratio that OpenCV averages with SIMD
+            pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         to_frame = Pose(1, complex(left, top)) @ enlargement(shrink)
         return cls(pixels, to_frame.inverse() @ pose, to_frame)
 

@@ -1,5 +1,6 @@
 """Where a rise began or a fall ended, on a curve of no particular shape."""
 
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,7 @@ def trace_flank(times: Floats, curve: Floats) -> Flank | None:
         beyond = depth[foot : max(away_s.searchsorted(away_s[foot] + _LEVEL_FOR_S) + 1, foot + 2)]
         if beyond.max() - depth[foot] < _STILL_FALLING * beyond.max():
             break
-    height = float(max(np.median(beyond), depth[foot]))
+    height = float(max(statistics.median(beyond.tolist()), depth[foot]))
 
     def crossing_s(share: float) -> float:
         after = int(np.argmax(depth >= share * height))

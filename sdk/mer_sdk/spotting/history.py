@@ -93,7 +93,7 @@ class History:
 
         kept = self.index(moment.time_s - SPAN_S)
         self.moments = [*self.moments[kept:], moment]
-        smoothed = np.concatenate([[moment.time_s], np.mean(self._raw, axis=0)])
+        smoothed = np.concatenate([[moment.time_s], np.add.reduce(self._raw) / len(self._raw)])
         self._rows = np.concatenate([self._rows[kept:], [smoothed]])
         self.head = np.concatenate([self.head[kept:], [head]])
 

@@ -20,7 +20,9 @@ _MAX_UNREST = 0.5  # of the pulse's height, in the calm on either side
 _MIN_RETURN = 0.5  # of the higher flank, for the lower
 _SPEAKERS_SLACK = 0.65
 _HEAD_LEAK = 0.3  # of the head's swing, which a nod can pass off as movement of the skin
-_SLOWNESS = 0.3  # more height asked for per second of length: drift makes slow bumps
+# Drift makes slow bumps, so the longer a pulse is, the higher it must be.
+_DURATIONS_S, _LEAST_HEIGHTS = (0, 0.5, 0.65), (1, 1.15, 1.7)
+_LEAST_STRENGTH_UNCALMED = 1.5
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class _Peak:
 
     @property
     def strength(self) -> float:
-        return self.height / (1 + _SLOWNESS * self.duration_s)
+        return self.height / float(np.interp(self.duration_s, _DURATIONS_S, _LEAST_HEIGHTS))
 
 
 class PulseFinder:
@@ -61,12 +63,12 @@ class PulseFinder:
             return None
         away = white[first:] - white[-1]
         line = away[np.einsum("ij,ij->i", away, away).argmax()]
-        if not (peak := self._trace(history, white, line, first)):
+        if not (peak := self._trace(history, white, line, first, last)):
             return None
         # That line is skewed by drift. The one from between the feet to the top is not.
         feet = [history.nearest(peak.rise.foot_s), history.nearest(peak.fall.foot_s)]
         line = white[peak.row] - white[feet].mean(axis=0)
-        if not (peak := self._trace(history, white, line, first)):
+        if not (peak := self._trace(history, white, line, first, last)):
             return None
 
         apex = min(max(history.nearest(times[peak.row]), 1), len(times) - 2)
@@ -74,7 +76,8 @@ class PulseFinder:
         offset = max(history.nearest(peak.fall.foot_s), apex + 1)
         moments = history.moments
         calm_s = moments[-1].time_s - moments[offset].time_s
-        if (calm_s < _CALM_AFTER_S and not last) or calm_s > _MAX_DELAY_S:
+        may_skip_calm = last and peak.strength >= _LEAST_STRENGTH_UNCALMED
+        if (calm_s < _CALM_AFTER_S and not may_skip_calm) or calm_s > _MAX_DELAY_S:
             return None
         if not self._stands_out(history, peak, onset, offset):
             return None
@@ -96,13 +99,19 @@ class PulseFinder:
             moments[onset], moments[apex], moments[offset], telling, extent, peak.strength
         )
 
-    def _trace(self, history: History, white: Floats, line: Floats, first: int) -> _Peak | None:
+    def _trace(
+        self, history: History, white: Floats, line: Floats, first: int, last: bool
+    ) -> _Peak | None:
         if (length := np.linalg.norm(line)) < 1:
             return None
         times, curve = history.times, white @ (line / length)
         row = first + int(curve[first:].argmax())
         start = history.index(max(times[row] - _MAX_FLANK_S, self._since_s))
         if start >= row or curve[start:row].max() > curve[row]:
+            return None
+        # Most frames end here: the fall cannot be over yet, or there was no rise to speak of.
+        too_soon = times[-1] - times[row] < _CALM_AFTER_S and not last
+        if too_soon or curve[row] - curve[start:row].min() < 1:
             return None
         rise = trace_flank(times[start : row + 1][::-1], curve[start : row + 1][::-1])
         fall = trace_flank(times[row:], curve[row:])

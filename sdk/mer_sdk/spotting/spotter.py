@@ -13,6 +13,7 @@ from mer_sdk.spotting.pulses import PulseFinder
 from mer_sdk.spotting.signal import BROWS, CORNERS, MOUTH
 
 _SAME_EVENT = 0.4  # overlap
+_RELEASE_S = 0.25
 _EMPHASIS = 0.1  # a speaker's brows that jump this far are stressing a word
 
 
@@ -59,10 +60,17 @@ class Spotter:
 
         fresh = []
         for movement in found:
-            if all(movement.overlap(other) < _SAME_EVENT for other in self._reported):
+            if not any(_is_echo(movement, other) for other in self._reported):
                 self._reported.append(movement)
                 fresh.append(replace(movement, during_speech=self.speaking))
         return fresh
+
+
+def _is_echo(movement: Movement, earlier: Movement) -> bool:
+    """The same event again, or its release as another part of the face felt it."""
+    elsewhere = not (movement.extent * earlier.extent).any()
+    in_release = 0 < earlier.offset.time_s - movement.onset.time_s < _RELEASE_S
+    return movement.overlap(earlier) >= _SAME_EVENT or (elsewhere and in_release)
 
 
 def _could_be_speech(hold: Movement) -> bool:
