@@ -1,0 +1,1 @@
+"""The trainer's verbs. Each imports torch only when it runs."""
