@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Literal
 
 from mer_sdk.errors import InputError
@@ -31,11 +32,18 @@ class Config:
 
     def __post_init__(self) -> None:
         limits = {
-            "sensitivity": (0.25, 4),
-            "max_faces": (1, 64),
-            "threads": (1, 256),
-            "gpu": (0, 255),
+            "sensitivity": (Real, 0.25, 4),
+            "max_faces": (Integral, 1, 64),
+            "threads": (Integral, 1, 256),
+            "gpu": (Integral, 0, 255),
         }
-        for name, (low, high) in limits.items():
-            if not low <= (value := getattr(self, name)) <= high:
-                raise InputError(f"{name} must be from {low} to {high}, got {value}")
+        for name, (kind, low, high) in limits.items():
+            value = getattr(self, name)
+            is_of_kind = isinstance(value, kind) and not isinstance(value, bool)
+            if not (is_of_kind and low <= value <= high):
+                number = "a whole number" if kind is Integral else "a number"
+                raise InputError(f"{name} must be {number} from {low} to {high}, got {value!r}")
+        if self.emotions not in (True, False):
+            raise InputError(f"emotions must be True or False, got {self.emotions!r}")
+        if not isinstance(self.face_model, str | os.PathLike | None):
+            raise InputError(f"face_model must be a path, got {self.face_model!r}")

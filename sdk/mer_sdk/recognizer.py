@@ -90,13 +90,14 @@ class Recognizer:
                 peak_pair(read_frames(clip, fps, self.config.threads), self._detector)
             )
 
-    def classify_pair(self, onset: Image, apex: Image) -> Prediction:
-        """The movement of the largest face from one BGR or grey picture to another.
+    def classify_pair(self, onset: Image, apex: Image, *, rgb: bool = False) -> Prediction:
+        """The movement of the largest face from one BGR or grey picture (or RGB) to another.
 
         Raises:
             NoFaceError: Either picture has no face.
         """
-        return self._classify(still_pair(to_grey(onset), to_grey(apex), self._detector))
+        greys = to_grey(onset, rgb=rgb), to_grey(apex, rgb=rgb)
+        return self._classify(still_pair(*greys, self._detector))
 
     def classify_motion(self, uvs: Floats) -> Prediction:
         """A ready H x W x 3 map of u (right), v (down) and strain, of any size and scale.

@@ -1,5 +1,6 @@
 """The state of one video or camera."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Generator
@@ -12,14 +13,20 @@ from mer_sdk.errors import InputError, SourceError
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.tracker import Tracker
 from mer_sdk.faces.yunet import Detector
-from mer_sdk.frames import Source, read_frames
-from mer_sdk.frames.images import to_grey
+from mer_sdk.frames import Frame, Source, read_frames
+from mer_sdk.frames.frame import MAX_GAP_S
 from mer_sdk.types import Event, Face, Summary, Update
 from mer_sdk.watch import OBSCURED, Watch, face_box
 
 # At most about 100 frames a second are analysed. That puts four in the briefest expression, and
 # bounds both the work and the memory of a faster camera.
 _MIN_STEP_S = 0.0095
+_GAPS_BEFORE_WARNING = 10
+
+NO_FACE = "no face"
+GAP = "frames too far apart"
+
+_log = logging.getLogger(__name__)
 
 
 class Stream:
@@ -30,19 +37,35 @@ class Stream:
         self._tracker = Tracker(detector, config.max_faces)
         self._watches: dict[Track, Watch] = {}
         self._faces: tuple[Face, ...] = ()
-        self._frames = 0
+        self._frames = self._retimed = self._gaps = 0
         self._time_s = self._analysed_s = -math.inf
-        self._hindrance: str | None = None
         self._seconds: defaultdict[str | None, float] = defaultdict(float)  # by hindrance
 
-    def push(self, frame: Image, time_s: float) -> Update:
-        """Take the next frame. It is not kept, so its buffer may be reused.
+    def push(self, frame: Image, time_s: float, *, rgb: bool = False) -> Update:
+        """Take the next picture. It is not kept, so its buffer may be reused.
 
         Args:
             frame: A uint8 BGR, BGRA or grey picture.
             time_s: When it was captured, in seconds on any clock. It must increase.
+            rgb: The picture is RGB or RGBA.
         """
-        return self._push(frame, float(time_s), self._frames)
+        try:
+            time_s = float(time_s)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(f"time_s must be a number of seconds, got {time_s!r}") from None
+        return self.push_frame(Frame.of(self._frames, time_s, frame, rgb=bool(rgb)))
+
+    def push_frame(self, frame: Frame) -> Update:
+        """The same for a frame that the SDK has read, which knows its own time and number."""
+        self._count(frame)
+        if frame.time_s - self._analysed_s < _MIN_STEP_S:
+            return Update(faces=self._faces, events=())
+        self._analysed_s = frame.time_s
+
+        tracks = self._tracker.update(frame.grey, frame.time_s)
+        events = self._watch([track for track in tracks if not track.misses], frame)
+        self._faces = tuple(map(self._face, tracks))
+        return Update(faces=self._faces, events=tuple(events))
 
     def flush(self) -> tuple[Event, ...]:
         """The events still under way, when no more frames will come."""
@@ -54,7 +77,7 @@ class Stream:
         try:
             with closing(read_frames(source, fps, self._config.threads)) as frames:
                 for frame in frames:
-                    yield from self._push(frame.grey, frame.time_s, frame.index).events
+                    yield from self.push_frame(frame).events
         except SourceError:
             yield from self.flush()
             raise
@@ -68,35 +91,47 @@ class Stream:
             faces=self._tracker.ids_given,
             usable_s=self._seconds.get(None, 0.0),
             unusable_s={cause: s for cause, s in self._seconds.items() if cause},
+            retimed_frames=self._retimed,
         )
 
-    def _push(self, frame: Image, time_s: float, index: int) -> Update:
-        if not self._time_s < time_s < math.inf:
+    def _count(self, frame: Frame) -> None:
+        """Book the time since the last frame, or refuse this one and change nothing."""
+        if not self._time_s < frame.time_s < math.inf:
             raise InputError(
-                f"time_s must be finite and increase; got {time_s} after {self._time_s}"
+                f"time_s must be finite and increase; got {frame.time_s} after {self._time_s}"
             )
-        grey = to_grey(frame)
         if self._frames:
-            self._seconds[self._hindrance] += time_s - self._time_s
-        self._time_s, self._frames = time_s, self._frames + 1
-        if time_s - self._analysed_s < _MIN_STEP_S:
-            return Update(faces=self._faces, events=())
-        self._analysed_s = time_s
+            step_s = frame.time_s - self._time_s
+            is_gap = step_s > MAX_GAP_S
+            self._seconds[GAP if is_gap else self._hindrance()] += step_s
+            self._gaps += is_gap
+            if self._gaps == self._frames == _GAPS_BEFORE_WARNING:
+                _log.warning("frames %g s apart show no movement: is the time in seconds?", step_s)
+        self._time_s = frame.time_s
+        self._frames += 1
+        self._retimed += frame.retimed
 
-        tracks = self._tracker.update(grey, time_s)
-        self._faces = tuple(Face(face_id=track.id, box=face_box(track.pose)) for track in tracks)
-        visible = [track for track in tracks if not track.misses]
+    def _hindrance(self) -> str | None:
+        """Why no face can be judged in full just now."""
+        hindrances = [face.hindrance for face in self._faces] or [NO_FACE]
+        return hindrances[0] if all(hindrances) else None
+
+    def _watch(self, visible: list[Track], frame: Frame) -> list[Event]:
+        """Give each visible face's watch the frame, and end the watches of the others."""
         events = []
         for track in [track for track in self._watches if track not in visible]:
-            events += self._watches.pop(track).flush(time_s)
+            events += self._watches.pop(track).flush(frame.time_s)
         for track in visible:
             if track not in self._watches:
                 self._watches[track] = Watch(track, self._classifier, self._config.sensitivity)
-            events += self._watches[track].push(time_s, index)
+            events += self._watches[track].push(frame)
+        return events
 
-        hindrances = [watch.hindrance for watch in self._watches.values()]
-        if hindrances:
-            self._hindrance = hindrances[0] if all(hindrances) else None
-        else:
-            self._hindrance = OBSCURED if tracks else "no face"
-        return Update(faces=self._faces, events=tuple(events))
+    def _face(self, track: Track) -> Face:
+        watch = self._watches.get(track)
+        return Face(
+            face_id=track.id,
+            box=face_box(track.pose),
+            motion=watch.trace.motion if watch else 0.0,
+            hindrance=watch.hindrance if watch else OBSCURED,
+        )

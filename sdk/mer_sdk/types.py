@@ -18,10 +18,18 @@ class Box:
 
 @dataclass(frozen=True, kw_only=True)
 class Face:
-    """A face in one frame. Its id is never given to another person within a stream."""
+    """A face in one frame.
+
+    Attributes:
+        face_id: Never given to another person within a stream.
+        motion: How far its skin is from rest, as a share of the distance between the pupils.
+        hindrance: Why it cannot be judged in full just now, such as "speech"; else None.
+    """
 
     face_id: int
     box: Box
+    motion: float
+    hindrance: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +95,7 @@ class Summary:
         faces: How many ids were given out.
         usable_s: The time in which at least one face could be judged in full.
         unusable_s: The rest of the time, by cause.
+        retimed_frames: How many had a missing, repeated or backward timestamp, which was repaired.
     """
 
     frames: int
@@ -94,6 +103,7 @@ class Summary:
     faces: int
     usable_s: float
     unusable_s: dict[str, float]
+    retimed_frames: int
 
 
 def interval_overlap(first: tuple[float, float], second: tuple[float, float]) -> float:

@@ -8,9 +8,11 @@ import numpy as np
 from mer_sdk.classifier import Classifier
 from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.track import Track
+from mer_sdk.frames import Frame
 from mer_sdk.spotting.history import Moment, Movement
 from mer_sdk.spotting.signal import CHANNELS, measure_step
 from mer_sdk.spotting.spotter import Spotter
+from mer_sdk.trace import Trace
 from mer_sdk.types import MICRO_MAX_S, Box, Event
 
 OBSCURED = "face covered or turned"
@@ -28,6 +30,7 @@ class Watch:
     def __init__(self, track: Track, classifier: Classifier, sensitivity: float) -> None:
         self._track, self._classifier = track, classifier
         self._spotter = Spotter(sensitivity)
+        self.trace = Trace()
         self._started = False
         self._obscured_s = -math.inf
 
@@ -38,8 +41,9 @@ class Watch:
             return OBSCURED
         return "speech" if self._spotter.speaking else None
 
-    def push(self, time_s: float, frame: int) -> list[Event]:
-        """Take in the track's latest frame."""
+    def push(self, frame: Frame) -> list[Event]:
+        """Take in the track's latest frame. Its pixels are valid only during the call."""
+        time_s = frame.time_s
         track, step, head_step = self._track, np.zeros(CHANNELS), 0j
         if self._started and track.previous:
             step = measure_step(track.previous, track.view)
@@ -47,7 +51,8 @@ class Watch:
         self._started = True
         if track.obscured:
             self._obscured_s = time_s
-        movements = self._spotter.push(Moment(time_s, frame, track.patch), step, head_step)
+        self.trace.advance(step, time_s)
+        movements = self._spotter.push(Moment(time_s, frame.index, track.patch), step, head_step)
         return [event for movement in movements if (event := self._judge(movement, time_s))]
 
     def flush(self, time_s: float) -> list[Event]:
@@ -91,3 +96,9 @@ def face_box(pose: Pose) -> Box:
         width=round(2.2 * unit),
         height=round(2.8 * unit),
     )
+
+
+def box_pose(box: Box) -> Pose:
+    """The upright face that `face_box` would give this box."""
+    unit = box.width / 2.2
+    return Pose(unit, complex(box.x + 1.1 * unit, box.y + (1.4 - 0.35) * unit))

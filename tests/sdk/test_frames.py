@@ -18,9 +18,9 @@ PICTURE = np.add.outer(np.arange(48), 2 * np.arange(64)).astype(np.uint8) + 30
 def save(path, times_ms, *, codec="libx264", pixels="yuv420p", aspect=1, rotation=0):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=25)
-        stream.width, stream.height, stream.pix_fmt = 64, 48, pixels
-        stream.codec_context.time_base = Fraction(1, 1000)
-        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 64, 48, pixels
+        encoder.time_base, encoder.sample_aspect_ratio = Fraction(1, 1000), Fraction(aspect)
         if rotation:
             stream.set_display_rotation(rotation)
         for time_ms in times_ms:
@@ -44,6 +44,8 @@ def remux(path, **options):
 def assert_shows(frame, picture):
     assert frame.grey.shape == picture.shape
     assert np.corrcoef(frame.grey.ravel(), picture.ravel())[0, 1] > 0.99
+    assert frame.colour.shape == (*picture.shape, 3)
+    assert np.abs(frame.colour - picture[..., None].astype(int)).mean() < 3
 
 
 def test_time_is_the_containers_counted_from_the_first_frame(tmp_path):
@@ -63,6 +65,13 @@ def test_names_and_pixel_formats(tmp_path, monkeypatch, name, options):
     save(tmp_path / name, [0, 40], **options)
     monkeypatch.chdir(tmp_path)
     assert_shows(next(read_frames(name)), PICTURE)
+
+
+def test_metadata_need_not_be_utf8(tmp_path):
+    path = save(tmp_path / "old.mov", [0, 40])
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert_shows(next(read_frames(path)), PICTURE)
 
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])

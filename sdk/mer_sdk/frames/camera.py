@@ -8,7 +8,6 @@ import cv2
 
 from mer_sdk.errors import SourceError
 from mer_sdk.frames.frame import Frame
-from mer_sdk.frames.images import to_grey
 
 
 def read_camera(index: int) -> Generator[Frame, None, None]:
@@ -23,6 +22,6 @@ def read_camera(index: int) -> Generator[Frame, None, None]:
                 raise SourceError(f"camera {index}: stopped after {count} frames")
             if count == 0:
                 start = now
-            yield Frame(count, now - start, to_grey(image))
+            yield Frame.of(count, now - start, image)
     finally:
         capture.release()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 
 from mer_sdk.errors import InputError, PartialReadError, SourceError
@@ -23,7 +24,8 @@ def read_folder(folder: Path, fps: float | None) -> Generator[Frame, None, None]
         except SourceError:
             unreadable.append(path.name)
         else:
-            yield Frame(index, index / fps, grey)
+            colour = partial(read_image, path, colour=True)
+            yield Frame(index, index / fps, grey, colour, end_s=len(paths) / fps)
     if unreadable:
         error = SourceError if len(unreadable) == len(paths) else PartialReadError
         raise error(

@@ -1,4 +1,4 @@
-"""Still pictures, and the one conversion from a caller's array to grey."""
+"""Still pictures, and the conversions from a caller's array."""
 
 import re
 from pathlib import Path
@@ -13,24 +13,52 @@ IMAGE_SUFFIXES = frozenset(
     {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
 MAX_SIDE = 8192
-_TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
+
+# By the number of channels, and whether red comes first.
+_TO_GREY = {
+    (3, False): cv2.COLOR_BGR2GRAY,
+    (3, True): cv2.COLOR_RGB2GRAY,
+    (4, False): cv2.COLOR_BGRA2GRAY,
+    (4, True): cv2.COLOR_RGBA2GRAY,
+}
+_TO_BGR = {
+    (1, False): cv2.COLOR_GRAY2BGR,
+    (1, True): cv2.COLOR_GRAY2BGR,
+    (3, True): cv2.COLOR_RGB2BGR,
+    (4, False): cv2.COLOR_BGRA2BGR,
+    (4, True): cv2.COLOR_RGBA2BGR,
+}
 
 
-def to_grey(image: Image) -> Image:
-    """A grey, BGR or BGRA uint8 array as grey. A grey one is not copied."""
+def to_grey(image: Image, *, rgb: bool = False) -> Image:
+    """A uint8 grey, BGR or BGRA array (or RGB, RGBA) as grey. A grey one is not copied."""
+    if (channels := _channels(image)) == 1:
+        return image.reshape(image.shape[:2])
+    return cv2.cvtColor(image, _TO_GREY[channels, rgb])
+
+
+def to_bgr(image: Image, *, rgb: bool = False) -> Image:
+    """The same kinds of array as BGR. A BGR one is not copied."""
+    conversion = _TO_BGR.get((_channels(image), rgb))
+    return image if conversion is None else cv2.cvtColor(image, conversion)
+
+
+def _channels(image: Image) -> int:
     if not isinstance(image, np.ndarray):
         raise InputError(f"a frame must be a NumPy array, got {type(image).__name__}")
-    channels = image.shape[2] if image.ndim == 3 else 1
-    if image.dtype != np.uint8 or image.ndim not in (2, 3) or channels not in (1, 3, 4):
+    if image.dtype != np.uint8:
+        # Whether white is 1, 255, 1023 or 65535 is not to be guessed from one picture.
         raise InputError(
-            f"a frame must be uint8 grey, BGR or BGRA; got {image.dtype} of shape {image.shape}"
+            f"a frame must be uint8, got {image.dtype}: "
+            "convert it with cv2.convertScaleAbs(frame, alpha=255 / white)"
         )
+    channels = image.shape[2] if image.ndim == 3 else 1
+    if image.ndim not in (2, 3) or channels not in (1, 3, 4):
+        raise InputError(f"a frame must be H x W grey, BGR or BGRA; got the shape {image.shape}")
     height, width = image.shape[:2]
     if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE):
         raise InputError(f"a frame's sides must be 1 to {MAX_SIDE} pixels; got {width} x {height}")
-    if channels == 1:
-        return image.reshape(height, width)
-    return cv2.cvtColor(image, _TO_GREY[channels])
+    return channels
 
 
 def read_image(path: Path, *, colour: bool = False) -> Image:

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -16,6 +18,10 @@ from mer_sdk.frames.frame import Frame
 from mer_sdk.frames.images import MAX_SIDE
 from mer_sdk.frames.naming import describe, is_url
 
+# PyAV 19 always accepts metadata that is not UTF-8, and has dropped the option to ask for that.
+_LENIENT: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 _NETWORK_TIMEOUT_S = 10.0
 _END_TOLERANCE_S = 0.5
 # Formats whose first plane is 8-bit luma, which is used where it lies.
@@ -45,7 +51,7 @@ def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame,
                 time_s = stamp_s - start_s
             else:  # a missing, repeated or backward timestamp
                 time_s += period_s
-            yield Frame(count, time_s, _upright_grey(picture, size))
+            yield Frame(count, time_s, _grey(picture, size), partial(_colour, picture, size))
             count += 1
 
         if count == 0:
@@ -60,9 +66,9 @@ def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame,
 def _open(source: str | os.PathLike[str], name: str) -> InputContainer:
     try:
         if is_url(source):
-            return av.open(os.fspath(source), timeout=_NETWORK_TIMEOUT_S, metadata_errors="ignore")
+            return av.open(os.fspath(source), timeout=_NETWORK_TIMEOUT_S, **_LENIENT)
         # Absolute, or FFmpeg would take the "take:" of "take:1.mp4" for a protocol.
-        return av.open(str(Path(source).absolute()), metadata_errors="ignore")
+        return av.open(str(Path(source).absolute()), **_LENIENT)
     except (av.InvalidDataError, av.EOFError):
         raise SourceError(f"{name}: not a video, or too damaged to open") from None
     except av.FFmpegError as error:
@@ -88,7 +94,7 @@ def _decode(
             if packet.pts is not None:
                 end_s = float((packet.pts + (packet.duration or 0)) * (packet.time_base or 0))
                 tally.end_s = max(tally.end_s, end_s)
-            if packet.stream.index != stream.index:
+            if packet.stream is not stream:
                 continue
             try:
                 pictures = stream.decode(packet)
@@ -117,15 +123,21 @@ def _display_size(picture: av.VideoFrame, stream: av.VideoStream, name: str) -> 
     return width, picture.height
 
 
-def _upright_grey(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
-    if picture.format.name in _LUMA_FIRST:
-        plane = picture.planes[0]
-        grey: Image = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
-        grey = grey.reshape(-1, plane.line_size)[: picture.height, : picture.width]
-    else:
-        grey = picture.to_ndarray(format="gray")
-    if grey.shape[::-1] != size:
-        grey = cv2.resize(grey, size)
+def _grey(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
+    if picture.format.name not in _LUMA_FIRST:
+        return _upright(picture.to_ndarray(format="gray"), picture, size)
+    plane = picture.planes[0]
+    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
+    return _upright(rows[: picture.height, : picture.width], picture, size)
+
+
+def _colour(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
+    return _upright(picture.to_ndarray(format="bgr24"), picture, size)
+
+
+def _upright(pixels: Image, picture: av.VideoFrame, size: tuple[int, int]) -> Image:
+    if pixels.shape[1::-1] != size:
+        pixels = cv2.resize(pixels, size)
     if quarter_turns := round(picture.rotation / 90) % 4:
-        grey = cv2.rotate(grey, 3 - quarter_turns)  # OpenCV numbers its turns clockwise from 0
-    return grey
+        pixels = cv2.rotate(pixels, 3 - quarter_turns)  # OpenCV numbers its turns clockwise from 0
+    return pixels
