@@ -1,5 +1,8 @@
 """Every error the SDK raises on purpose. Each message is one line that names the cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MerError(Exception):
     """The base of the family: catch this to catch them all."""
@@ -27,3 +30,14 @@ class BundleError(MerError):
 
 class SetupError(MerError):
     """This machine lacks something that was asked for, such as a device or a detector file."""
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Turn a missing import inside the block into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SetupError(
+            f"{error.name} is not installed: in mer-sdk's folder, run pip install '.[{extra}]'"
+        ) from error

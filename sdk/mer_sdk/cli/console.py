@@ -8,9 +8,13 @@ from typing import Annotated
 
 import typer
 
-from mer_sdk.errors import SetupError
+from mer_sdk.errors import needing as needing
 
 Threads = Annotated[int | None, typer.Option(min=1, max=256, help="Use at most this many threads.")]
+Jobs = Annotated[int | None, typer.Option(min=1, max=4096, help="Run this many at once.")]
+RayAddress = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; 'auto' finds one.")
+]
 GpuIndex = Annotated[int, typer.Option(min=0, max=255, help="Which GPU, counted from 0.")]
 
 _PLAIN_PROGRESS_LINES = 20
@@ -34,17 +38,6 @@ def limit_threads(threads: int | None) -> None:
     if threads is not None:
         for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
             os.environ[variable] = str(threads)
-
-
-@contextmanager
-def needing(extra: str) -> Iterator[None]:
-    """Turn a missing import inside the block into the command that installs it."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise SetupError(
-            f"{error.name} is not installed: in mer-sdk's folder, run pip install '.[{extra}]'"
-        ) from error
 
 
 @contextmanager

@@ -1,0 +1,56 @@
+"""The same call on many items, on this machine's cores or on a Ray cluster."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+
+from mer_sdk.errors import SetupError, needing
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def run_jobs(
+    function: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+    *,
+    jobs: int | None = None,
+    ray: str | None = None,
+) -> Generator[_Result, None, None]:
+    """`function(item)` for each item, in order, each as soon as it and those before it are done.
+
+    An exception in one call ends them all, so return the failures that the rest should survive.
+
+    Args:
+        jobs: How many calls run at once. By default one, in this process; with `ray`, one for each
+            of the cluster's CPUs.
+        ray: A cluster's address, as `ray.init` takes it. Every node needs mer-sdk, and must see
+            any files under the same absolute paths.
+    """
+    with _cluster(ray, jobs) if ray else nullcontext({"n_jobs": jobs or 1}) as where:
+        parallel = Parallel(**where, return_as="generator", batch_size=1)
+        with closing(parallel(map(delayed(function), items))) as results:
+            yield from results
+
+
+@contextmanager
+def _cluster(address: str, jobs: int | None) -> Iterator[dict[str, Any]]:
+    with needing("ray"):
+        import ray
+        from ray.util.joblib.ray_backend import RayBackend
+
+    class Backend(RayBackend):  # type: ignore[misc]
+        supports_return_generator = True  # Ray's pool can; the flag is inherited from another's
+
+    try:
+        ray.init(address, logging_level="error")
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise SetupError(f"cannot join the Ray cluster at {address}: {error}") from error
+    try:
+        # Given a single job, joblib would run it in this process and leave the cluster idle.
+        cpus = int(ray.cluster_resources().get("CPU", 0))
+        yield {"backend": Backend(), "n_jobs": max(jobs or cpus, 2)}
+    finally:
+        ray.shutdown()
