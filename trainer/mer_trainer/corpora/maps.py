@@ -1,5 +1,6 @@
 """Motion maps that are stored ready made."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ from mer_sdk.errors import InputError
 from mer_sdk.frames.images import IMAGE_SUFFIXES, read_image
 from mer_trainer.corpora.table import Sample
 
-_SIDES = (28, 56, 112, 224)
+SIDES = (28, 56, 112, 224)
+_LARGEST = 65504  # that float16 holds
 
 
 class MapReader:
@@ -17,7 +19,7 @@ class MapReader:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._open: tuple[Path, Floats] | None = None
+        self._stack = lru_cache(maxsize=4)(_load_stack)
 
     def read(self, sample: Sample) -> Floats | None:
         """The sample's 3 x H x W map, or None if the sample is a clip."""
@@ -25,13 +27,13 @@ class MapReader:
         if path.suffix.lower() in IMAGE_SUFFIXES:
             return read_image(path, colour=True).transpose(2, 0, 1)[::-1]
         if sample.row is None:
+            if path.suffix.lower() == ".npy":
+                raise InputError(f"{path}: say which map of this stack is meant, as a row from 0")
             return None
-        if self._open is None or self._open[0] != path:
-            self._open = path, _load_stack(path)
-        if sample.row >= len(stack := self._open[1]):
-            raise InputError(f"{path} has no row {sample.row}")
-        if not np.isfinite(stack[sample.row]).all():
-            raise InputError(f"{path}: row {sample.row} holds NaN or infinity")
+        if sample.row >= len(stack := self._stack(path)):
+            raise InputError(f"{path}: it has no row {sample.row}")
+        if not (np.abs(stack[sample.row]) <= _LARGEST).all():
+            raise InputError(f"{path}: row {sample.row} holds NaN, or a number over {_LARGEST}")
         return stack[sample.row]
 
 
@@ -40,6 +42,8 @@ def _load_stack(path: Path) -> Floats:
         maps = np.lib.format.open_memmap(path, "r")
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: not a readable .npy file") from error
-    if maps.shape[1:] not in [(3, side, side) for side in _SIDES]:
-        raise InputError(f"{path}: expected N x 3 maps with a side in {_SIDES}, got {maps.shape}")
+    if maps.shape[1:] not in [(3, side, side) for side in SIDES]:
+        raise InputError(f"{path}: expected N x 3 maps with a side in {SIDES}, got {maps.shape}")
+    if maps.dtype.kind not in "fiu":
+        raise InputError(f"{path}: expected numbers, got {maps.dtype}")
     return maps

@@ -1,8 +1,9 @@
-"""`labels.csv`: the list of a data folder's samples."""
+"""The user's own list of samples: `labels.csv` or `labels.xlsx`."""
 
 import csv
 import re
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from mer_sdk.errors import InputError
 from mer_sdk.files import first_problem
+from mer_sdk.frames.naming import naming
+from mer_trainer.corpora.sheets import SHEET_SUFFIXES, find_records, read_sheets
+from mer_trainer.corpora.timing import Note, Timing, prefixed
 
 TABLE = "labels.csv"
 NO_EXPRESSION = "none"
@@ -43,10 +47,15 @@ class Sample(BaseModel):
     onset: int | None = Field(default=None, ge=0)
     apex: int | None = Field(default=None, ge=0)
     offset: int | None = Field(default=None, ge=0)
-    fps: float | None = Field(default=None, gt=0)
+    fps: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     row: int | None = Field(default=None, ge=0)
     corpus: str | None = None
     split: str | None = None
+
+    @field_validator("file")
+    @classmethod
+    def _forward_slashes(cls, file: str) -> str:
+        return file.replace("\\", "/")
 
     @field_validator("aus", mode="before")
     @classmethod
@@ -69,30 +78,36 @@ class Sample(BaseModel):
         return label.lower()
 
 
-def read_table(folder: Path) -> list[Sample]:
-    """The samples of a data folder. Title rows, empty rows and other columns are passed over."""
-    path = folder / TABLE
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; a data folder needs a {TABLE}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8: save it as 'CSV UTF-8'") from error
+def find_table(folder: Path) -> Path | None:
+    """The folder's table, if it has one."""
+    names = {f"labels{suffix}" for suffix in SHEET_SUFFIXES}
+    tables = sorted(path for path in folder.glob("*") if path.name.lower() in names)
+    if len(tables) > 1:
+        raise InputError(f"{folder} has both {tables[0].name} and {tables[1].name}: name one")
+    return tables[0] if tables else None
 
-    start, delimiter, names = _find_header(lines, path)
-    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    samples = []
-    for row in rows:
-        texts = (_APOSTROPHE.sub("", cell.strip()) for cell in row)
-        cells = {name: text for name, text in zip(names, texts, strict=False) if text}
-        try:
-            if cells:
-                samples.append(Sample.model_validate(cells))
-        except ValidationError as error:
-            line = start + rows.line_num
-            raise InputError(f"{path}, line {line}: {first_problem(error)}") from error
-    if not samples:
-        raise InputError(f"{path} lists no samples")
+
+def read_table(path: Path, note: Note = lambda line: None) -> list[Sample]:
+    """The samples of a table, or of a folder's table. `note` hears of each repair."""
+    table = path if path.is_file() else find_table(path)
+    if table is None:
+        raise InputError(f"{path} has no {TABLE}")
+    columns = {name: name for name in Sample.model_fields}
+    with naming(table):
+        rows = find_records(read_sheets(table), columns, columns.keys() - _REQUIRED)
+        if rows is None:
+            raise InputError(f"no header row with the columns {', '.join(_REQUIRED)}")
+        if not rows:
+            raise InputError("it lists no samples")
+
+    samples, spellings = [], dict[tuple[str, str], str]()
+    for number, row in rows.items():
+        cells = {name: _APOSTROPHE.sub("", cell) for name, cell in row.items()}
+        # If S01 and s01 were two subjects, one person would be on both sides of a split.
+        for name in cells.keys() & {"subject", "corpus", "split"}:
+            cells[name] = spellings.setdefault((name, cells[name].casefold()), cells[name])
+        with naming(f"{table}, line {number}"):
+            samples.append(_sample(cells, prefixed(note, f"{table.name}, line {number}")))
     return samples
 
 
@@ -109,14 +124,8 @@ def write_table(folder: Path, samples: Iterable[Sample]) -> None:
             writer.writerow({name: _FORMULA.sub("'", str(cell)) for name, cell in row.items()})
 
 
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    """The header's line number, its delimiter and its column names."""
-    for number, line in enumerate(lines, start=1):
-        for delimiter in ",;\t":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [cell.strip().lower() for cell in cells]
-            if set(_REQUIRED) <= set(names):
-                if twice := [name for name in Sample.model_fields if names.count(name) > 1]:
-                    raise InputError(f"{path}: the column {twice[0]} appears twice")
-                return number, delimiter, names
-    raise InputError(f"{path}: no header row with the columns {', '.join(_REQUIRED)}")
+def _sample(cells: dict[str, str], note: Note) -> Sample:
+    try:
+        return Sample.model_validate(cells | asdict(Timing.parse(cells, note)))
+    except ValidationError as error:
+        raise InputError(first_problem(error)) from error

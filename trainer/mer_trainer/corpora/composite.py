@@ -1,0 +1,48 @@
+"""The list with which MEGC 2019 picks and labels its clips of CASME II, SAMM and SMIC."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from mer_sdk.errors import InputError
+from mer_trainer.corpora.labels import LabelSet, Row
+from mer_trainer.corpora.layouts import plain
+from mer_trainer.corpora.owners import Shipment
+from mer_trainer.corpora.sheets import read_sheets, records
+from mer_trainer.corpora.timing import Note
+
+MEGC_LIST = "combined_3class_gt.csv"
+_CLASSES = {"0": "negative", "1": "positive", "2": "surprise"}
+
+
+def read_megc_list(path: Path, shipments: list[Shipment], note: Note) -> dict[str, LabelSet]:
+    """A label set for each corpus that the list names."""
+    rows = [
+        row
+        for sheet in read_sheets(path)
+        for row in records(sheet, ["corpus", "subject", "clip", "label"]).values()
+        if len(row) == 4 and row["label"] in _CLASSES
+    ]
+    if not rows:
+        raise InputError(f"{path}: expected rows of corpus, subject, clip and 0, 1 or 2")
+
+    present = {shipment.layout.name: set(map(_key, shipment.rows)) for shipment in shipments}
+    label_sets = {}
+    for corpus in sorted({row["corpus"].lower() for row in rows}):
+        listed = [row for row in rows if row["corpus"].lower() == corpus]
+        if corpus not in present:
+            note(f"{path.name}: {corpus} was not found, so its {len(listed)} clips are left out")
+            continue
+        for row in listed:
+            if _key(row) not in present[corpus]:
+                note(f"{path.name}: {corpus} {row['subject']}/{row['clip']} was not found")
+        label_sets[corpus] = _label_set(listed)
+    return label_sets
+
+
+def _label_set(listed: Iterable[Row]) -> LabelSet:
+    labels = {_key(row): _CLASSES[row["label"]] for row in listed}
+    return lambda row: labels.get(_key(row))
+
+
+def _key(row: Row) -> tuple[str, str]:
+    return plain(row["subject"]), plain(row["clip"])

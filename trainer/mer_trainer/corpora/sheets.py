@@ -1,0 +1,80 @@
+"""Spreadsheets and CSV files as rows of text, and the records below a header."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from mer_sdk.errors import InputError
+
+SHEET_SUFFIXES = (".csv", ".xlsx", ".xls")
+
+Sheet = list[list[str]]
+Records = dict[int, dict[str, str]]
+"""By row number, counted from 1 as a spreadsheet shows it: the cells that are not empty."""
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    """A workbook's sheets. A CSV file counts as one sheet for each delimiter that it may have."""
+    try:
+        if path.suffix.lower() == ".csv":
+            text = path.read_text(encoding="utf-8-sig")
+            return [
+                _as_text(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True))
+                for mark in ",;\t"
+            ]
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = (
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            )
+            return [_as_text(sheet.to_python(skip_empty_area=False)) for sheet in sheets]
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8; save it as 'CSV UTF-8'") from error
+    except (CalamineError, csv.Error, OSError) as error:
+        raise InputError(f"{path}: not a readable table ({error})") from error
+
+
+def find_records(
+    sheets: list[Sheet], columns: Mapping[str, str], optional: Iterable[str] = ()
+) -> Records | None:
+    """The rows below the first header that has these columns; None if no sheet has one.
+
+    Args:
+        sheets: Title rows, empty rows and other columns are passed over.
+        columns: Each field's heading. Case, spaces and punctuation make no difference.
+        optional: The fields that a header may lack.
+    """
+    fields = {_bare(heading): field for field, heading in columns.items()}
+    required = columns.keys() - optional
+    for sheet in sheets:
+        for start, row in enumerate(sheet, start=1):
+            header = [fields.get(_bare(cell)) for cell in row]
+            if required.issubset(header):
+                if twice := [field for field in columns if header.count(field) > 1]:
+                    raise InputError(f"the column {columns[twice[0]]} appears twice")
+                return records(sheet, header, start)
+    return None
+
+
+def records(sheet: Sheet, header: list[str | None], start: int = 0) -> Records:
+    """The rows from `start` on, by field. A column whose field is None is passed over."""
+    rows = {
+        number: {field: cell for field, cell in zip(header, row, strict=False) if field and cell}
+        for number, row in enumerate(sheet[start:], start=start + 1)
+    }
+    return {number: cells for number, cells in rows.items() if cells}
+
+
+def _as_text(rows: Iterable[Iterable[object]]) -> Sheet:
+    # A workbook stores every number as a float, the subject 6 too.
+    return [
+        [f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip() for cell in row]
+        for row in rows
+    ]
+
+
+def _bare(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
