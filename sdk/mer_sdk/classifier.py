@@ -9,8 +9,8 @@ from mer_sdk.faces.patch import Patch
 from mer_sdk.features import adopt_motion_map, crop_pair, is_coherent, still_mouth
 from mer_sdk.types import Prediction
 
-# Below this probability of any expression, the model abstains. It is low because a caller who asks
-# about a clip has reason to think that something is in it.
+# Below this probability of any expression, the model abstains. It is low because a ready map has no
+# amplitude to go by, and whoever asks about one has reason to think that something is in it.
 _ABSTAIN_BELOW = 0.15
 
 
@@ -33,19 +33,22 @@ class Classifier:
             runner.close()
 
     def of_pair(
-        self, onset: Patch, apex: Patch, *, brows_only: bool = False
+        self, onset: Patch, apex: Patch, *, brows_only: bool = False, least: float = _ABSTAIN_BELOW
     ) -> tuple[Prediction, float]:
-        """The prediction for a movement, and the probability that it is an expression at all."""
+        """The prediction for a movement, and the probability that it is an expression at all.
+
+        Below `least` of that, it abstains.
+        """
         onset_crop, apex_crop = crop_pair(onset, apex, self.spec)
         if brows_only:
             apex_crop = still_mouth(onset_crop, apex_crop, self.spec)
-        return self._predict(self.runner.run_pair(onset_crop, apex_crop))
+        return self._predict(self.runner.run_pair(onset_crop, apex_crop), least)
 
     def of_motion_map(self, uvs: Floats) -> Prediction:
         motion = adopt_motion_map(uvs, self.spec)
         if not is_coherent(motion):
             return self.of_stillness()
-        return self._predict(self.runner.run(motion[None]))[0]
+        return self._predict(self.runner.run(motion[None]), _ABSTAIN_BELOW)[0]
 
     def of_stillness(self) -> Prediction:
         """The network would normalise noise into a signal, so it is not asked."""
@@ -57,16 +60,16 @@ class Classifier:
             action_units=dict.fromkeys(self.vocabulary.action_units, 0.0),
         )
 
-    def _predict(self, outputs: Outputs) -> tuple[Prediction, float]:
+    def _predict(self, outputs: Outputs, least: float) -> tuple[Prediction, float]:
         rows = {name: values[0].astype(float) for name, values in outputs.items()}
         presence = rows["presence"].item() if "presence" in rows else 1.0
         # The scores assume an expression. As far as there may be none, they say nothing.
-        given = rows["scores"] / rows["scores"].sum()
-        blended = presence * given + (1 - presence) / len(given)
+        given, present = rows["scores"] / rows["scores"].sum(), presence >= least
+        weight = presence if present else min(presence, _ABSTAIN_BELOW)
+        blended = weight * given + (1 - weight) / len(given)
         scores = dict(zip(self.vocabulary.labels, blended.tolist(), strict=True))
         units = rows["action_units"].tolist() if "action_units" in rows else []
 
-        present = presence >= _ABSTAIN_BELOW
         label = max(scores, key=scores.__getitem__) if present and self._emotions else None
         prediction = Prediction(
             label=label,

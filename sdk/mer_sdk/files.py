@@ -15,6 +15,8 @@ from mer_sdk.errors import InputError
 def staged(target: Path) -> Iterator[Path]:
     """A path to write a file or folder at. It becomes `target` only if the block succeeds."""
     target = target.resolve()
+    if target.is_dir() and target == Path.cwd().resolve():
+        raise InputError(f"{target} is the current folder, and would be replaced: name a new one")
     target.parent.mkdir(parents=True, exist_ok=True)
     workspace = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
     try:

@@ -93,6 +93,8 @@ class Recognizer:
     def classify_pair(self, onset: Image, apex: Image, *, rgb: bool = False) -> Prediction:
         """The movement of the largest face from one BGR or grey picture (or RGB) to another.
 
+        That both show the same person is not checked: a broad smile changes a face as much.
+
         Raises:
             NoFaceError: Either picture has no face.
         """
@@ -125,4 +127,5 @@ class Recognizer:
     def _classify(self, pair: Pair) -> Prediction:
         if not pair.moved(self.config.sensitivity):
             return self._classifier.of_stillness()
-        return self._classifier.of_pair(pair.onset, pair.apex)[0]
+        least = pair.least_presence(self.config.sensitivity)
+        return self._classifier.of_pair(pair.onset, pair.apex, least=least)[0]

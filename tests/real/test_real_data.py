@@ -9,8 +9,9 @@ import pytest
 
 from footage import SAMPLE, watch
 from mer_sdk import Config, Recognizer
+from mer_sdk.frames import read_frames
 from mer_sdk.motion import optical_flow
-from mer_trainer.evaluation.recognition import score_recognition
+from mer_trainer.evaluation.recognition import classify_samples, score_predictions
 from mer_trainer.evaluation.spotting import score_spotting
 
 
@@ -25,7 +26,8 @@ def test_probes(recognizer, data):
 
 
 def test_real_maps(recognizer, data):
-    assert score_recognition(recognizer, data / "megc2019-flows", "dev")["all"]["uf1"].value >= 0.7
+    results = classify_samples(recognizer, data / "megc2019-flows", "dev")
+    assert score_predictions(results)["uf1"].value >= 0.7
 
 
 @pytest.mark.parametrize(
@@ -84,3 +86,10 @@ def test_both_sources_of_yunet_frame_the_face_alike(recognizer, data):
         ):
             assert ours.label == theirs.label
             assert vars(ours.box) == pytest.approx(vars(theirs.box), abs=0.04 * ours.box.width)
+
+
+@pytest.mark.parametrize("name", ["quiet_d9_eyes.mp4", "quiet_d9_nods.mp4", "quiet_s18.mp4"])
+def test_real_blinks_nods_and_stillness_get_no_label(recognizer, data, name):
+    frames = [frame.grey.copy() for frame in read_frames(data / "probes" / name)]
+    labels = [recognizer.classify_pair(*pair).label for pair in pairwise(frames[::8])]
+    assert labels.count(None) >= 0.8 * len(labels)

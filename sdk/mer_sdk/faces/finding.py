@@ -4,6 +4,7 @@ import math
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from mer_sdk.arrays import Image, Points
 from mer_sdk.errors import NoFaceError
@@ -16,9 +17,10 @@ MIN_EYE_PIXELS = 14
 
 _SCAN_AREA = 160 * 160
 _SCAN_MIN_SCALE = 0.2  # leaves 8 pixels between pupils that were 40 apart, which YuNet still finds
-_SCAN_MAX_SIDE = 928
+_SCAN_MAX_SIDE = 928  # yuface warns of anything larger, and misses small faces in it
 _CLOSE_UP = Window(size=96, span=4.0, top=-1.6)
-_CONFIRMED_SCORE = 0.8
+_CONFIRMED_SCORE, _CONFIRMED_SCORE_CROPPED = 0.8, 0.6
+_HEAD_OUTLINE = np.array([-1.2 + 0.3j, 1.2 + 0.3j, -1.1j, 1.8j])
 
 
 def scan(detector: Detector, grey: Image) -> list[Pose]:
@@ -38,14 +40,31 @@ def scan(detector: Detector, grey: Image) -> list[Pose]:
 def close_look(detector: Detector, grey: Image, pose: Pose) -> Detection | None:
     """The face near `pose`, in frame pixels, or None if there is no clear face."""
     patch = Patch.cut(grey, pose, radius=_CLOSE_UP.span / 2)
-    to_face = _CLOSE_UP.to_face
-    for found in detector.detect(patch.render_smooth(_CLOSE_UP)):
-        landmarks = pose(to_face(found.landmarks))
+    picture, least = patch.render_smooth(_CLOSE_UP), _CONFIRMED_SCORE
+    if is_cropped(pose, grey):
+        # A plain surround looks more like a head's than the frame's edge drawn out does.
+        picture[~in_frame(pose(_CLOSE_UP.points()), grey)] = patch.pixels.mean()
+        least = _CONFIRMED_SCORE_CROPPED
+    for found in detector.detect(picture):
+        landmarks = pose(_CLOSE_UP.to_face(found.landmarks))
         seen = Pose.of_landmarks(landmarks)
-        clear = found.score >= _CONFIRMED_SCORE and abs(seen.scale) >= MIN_EYE_PIXELS
+        clear = found.score >= least and abs(seen.scale) >= MIN_EYE_PIXELS
         if clear and pose.distance(seen) < 0.6:
             return Detection(found.score, landmarks)
     return None
+
+
+def is_cropped(pose: Pose, grey: Image) -> bool:
+    """Whether the frame cuts off the head's outline, which makes YuNet less sure and less steady.
+
+    Corpora ship their faces like this. A face that merely nears one edge does not count.
+    """
+    return int((~in_frame(pose(_HEAD_OUTLINE), grey)).sum()) >= 2
+
+
+def in_frame(points: Points, grey: Image) -> NDArray[np.bool_]:
+    height, width = grey.shape
+    return (points.real >= 0) & (points.real < width) & (points.imag >= 0) & (points.imag < height)
 
 
 def settle(detector: Detector, grey: Image, rough: Pose, looks: int = 2) -> Points | None:

@@ -18,7 +18,7 @@ _RETURNING_FACE = 0.8
 _LEAST_LIKENESS = 0.45
 _SUDDEN_DROP = 0.25
 
-_SCORE_DIP = 0.018
+_SCORE_DIP, _SCORE_DIP_CROPPED = 0.018, 0.08
 _LANDMARK_GAIN = 0.2
 
 
@@ -71,13 +71,14 @@ class Track:
         self.seen_s = time_s
         return True
 
-    def confirm(self, found: Detection | None, time_s: float) -> None:
+    def confirm(self, found: Detection | None, time_s: float, *, cropped: bool) -> None:
         """Take in the detector's verdict on the latest frame."""
         self.checked_s = time_s
         self.misses = self.misses + 1 if found is None else 0
         # YuNet still finds a face behind a hand, but its score, otherwise very steady, dips.
         usual = statistics.median_low(self._scores) if self._scores else 0
-        self.obscured = found is None or found.score < usual - _SCORE_DIP
+        dip = _SCORE_DIP_CROPPED if cropped else _SCORE_DIP
+        self.obscured = found is None or found.score < usual - dip
         if found:
             self._scores.append(found.score)
         if found and not self.obscured:

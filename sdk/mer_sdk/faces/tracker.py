@@ -5,16 +5,16 @@ import math
 import numpy as np
 
 from mer_sdk.arrays import Image
-from mer_sdk.faces.finding import close_look, scan, settle
+from mer_sdk.faces.finding import close_look, in_frame, is_cropped, scan, settle
 from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.yunet import Detector
+from mer_sdk.frames.frame import MAX_GAP_S
 
-_SCAN_EVERY_S = 0.5
-_SEARCH_EVERY_S = 0.2  # while there is nobody, or somebody has just been lost
+# Between scans: usually, and while there is nobody or somebody has just been lost.
+_WAITS_S, _EAGER_WAITS_S = (0.5, 0.2), (0.09, 0)
 _CHECK_EVERY_S = 0.3
 _MAX_MISSES = 2
-_MAX_GAP_S = 0.5  # between frames; after a longer one, anyone could be sitting there
 _REMEMBER_LOST_S = 2.0
 _CORNERS = np.array([-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j])
 
@@ -22,8 +22,9 @@ _CORNERS = np.array([-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j])
 class Tracker:
     """Runs the detector a few times a second, and follows each face by alignment in between."""
 
-    def __init__(self, detector: Detector, max_faces: int) -> None:
+    def __init__(self, detector: Detector, max_faces: int, *, eager: bool = False) -> None:
         self._detector, self._max_faces = detector, max_faces
+        self._waits_s = _EAGER_WAITS_S if eager else _WAITS_S
         self.ids_given = 0
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
@@ -39,19 +40,20 @@ class Tracker:
             else:
                 self._lost.append(track)
 
-        wait_s = _SCAN_EVERY_S if self._tracks and not self._lost else _SEARCH_EVERY_S
+        wait_s = self._waits_s[not self._tracks or bool(self._lost)]
         if time_s - self._scanned_s >= wait_s and len(self._tracks) < self._max_faces:
             self._scanned_s = time_s
             self._admit_new_faces(grey, time_s)
         return self._tracks
 
     def _keeps(self, track: Track, grey: Image, time_s: float) -> bool:
-        if time_s - track.seen_s > _MAX_GAP_S or not track.follow(grey, time_s):
+        if time_s - track.seen_s > MAX_GAP_S or not track.follow(grey, time_s):
             return False
         if not _in_frame(track.pose, grey) or self._is_taken(track.pose):
             return False
         if time_s - track.checked_s >= _CHECK_EVERY_S:
-            track.confirm(close_look(self._detector, grey, track.pose), time_s)
+            found = close_look(self._detector, grey, track.pose)
+            track.confirm(found, time_s, cropped=is_cropped(track.pose, grey))
         return track.misses < _MAX_MISSES
 
     def _admit_new_faces(self, grey: Image, time_s: float) -> None:
@@ -75,5 +77,4 @@ class Tracker:
 
 
 def _in_frame(pose: Pose, grey: Image) -> bool:
-    height, width = grey.shape
-    return all(0 <= at.real < width and 0 <= at.imag < height for at in pose(_CORNERS))
+    return bool(in_frame(pose(_CORNERS), grey).all())
