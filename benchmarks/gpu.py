@@ -28,7 +28,7 @@ from mer_sdk.gpu.pipeline import Pipeline
 from mer_sdk.gpu.reader import read_model
 from mer_sdk.gpu.timing import time_ms
 from mer_sdk.motion import FlowSettings
-from mer_trainer.models.mier_cvt import FEATURES, INPUT_SIZE, STAGES, MierCvt
+from mer_trainer.models.mier_cvt import INPUT_SIZE, MierCvt, MierCvtSettings
 
 BUNDLE = Path(__file__).parents[1] / "sdk" / "mer_sdk" / "models" / "default"
 NETWORK_TARGET = 2.0
@@ -90,13 +90,13 @@ def row(name: str, ours_ms: float, theirs_ms: float | None = None, note: str = "
 
 def torch_network(outputs: int) -> nn.Module:
     """With random weights, which take as long as trained ones, and batch norm folded in."""
-    backbone = MierCvt().eval()
+    backbone = MierCvt(MierCvtSettings()).eval()
     for stage in backbone.stages:
         for block in stage:
             for part in (block.query, block.key, block.value):
                 part.depthwise = nn.utils.fuse_conv_bn_eval(part.depthwise, part.norm)
                 part.norm = nn.Identity()
-    head = nn.Linear(FEATURES, 128), nn.ReLU(), nn.Linear(128, outputs), nn.Softmax(dim=1)
+    head = nn.Linear(backbone.width, 128), nn.ReLU(), nn.Linear(128, outputs), nn.Softmax(dim=1)
     return nn.Sequential(backbone, *head).eval()
 
 
@@ -118,7 +118,7 @@ def compare_networks(bench: Bench, ours_ms: float, module: nn.Module, batch: int
 
 def compare_kernels(bench: Bench, model: Model, backbone: nn.Module, batch: int, at: int) -> None:
     """One stage's fused kernels against the operations that they replace, both in CUDA graphs."""
-    gpu, shape, block = bench.gpu, STAGES[at], backbone.stages[at][0]
+    gpu, shape, block = bench.gpu, backbone.shapes[at], backbone.stages[at][0]
     ours = map_weights(model.stages[at].blocks[0], gpu.copy_of)
     lead = int(model.stages[at].embedding.class_token is not None)
     tokens = bench.random(batch, lead + shape.side**2, shape.channels)
@@ -194,7 +194,7 @@ def main() -> None:
         for batch in batches:
             print(f"Batch {batch}: mer-sdk, PyTorch, ratio")
             compare_networks(bench, bench.network(network, batch, outputs), module, batch)
-            for stage in range(len(STAGES)):
+            for stage in range(len(MierCvtSettings().blocks)):
                 compare_kernels(bench, model, module[0], batch, stage)
         print("From two crops in host memory")
         time_pair(bench, network, settings, outputs)

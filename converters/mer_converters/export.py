@@ -13,19 +13,18 @@ import torch
 from mer_converters.storage import store_weights_as_half
 from mer_sdk.arrays import Floats
 from mer_sdk.backends.cpu import CpuRunner
-from mer_sdk.backends.runner import check_error
+from mer_sdk.backends.runner import TOLERANCE, check_error
 from mer_sdk.bundle import MANIFEST, Bundle, Manifest, StoredFile
 from mer_sdk.errors import BundleError
 from mer_sdk.features import MotionSpec, adopt_motion_map, with_strain
 from mer_sdk.files import require_vacant, staged
 from mer_trainer.checkpoint import Checkpoint
+from mer_trainer.models.cost import measure_cost
 from mer_trainer.models.network import Network
 from mer_trainer.synthesis.anatomy import displacement
 from mer_trainer.synthesis.expressions import PROTOTYPES, draw_expression
 
-_INPUT = "motion"
 _OPSET = 18
-_TOLERANCE = 5e-3  # in probability; rounding the weights to FP16 takes about a tenth of it
 
 
 def export_bundle(run: Path, out: Path) -> float:
@@ -33,48 +32,49 @@ def export_bundle(run: Path, out: Path) -> float:
     require_vacant(out)
     checkpoint = Checkpoint.load(run)
     info, network = checkpoint.info, checkpoint.network()
-    motion = _check_input(info.recipe.features)
+    ((name, spec),) = info.recipe.inputs.items()
+    motion = _check_input(spec)
     with torch.no_grad():
         expected = network(torch.from_numpy(motion).float())
 
     with staged(out) as folder:
         folder.mkdir()
         graph, check = folder / "model.onnx", folder / "check.npz"
-        onnx.save(_to_onnx(network, info.recipe.features), graph)
-        arrays = {_INPUT: motion} | {name: value.numpy() for name, value in expected.items()}
+        onnx.save(_to_onnx(network, name, spec), graph)
+        arrays = {name: motion} | {output: value.numpy() for output, value in expected.items()}
         np.savez_compressed(check, **arrays)  # type: ignore[arg-type]
         manifest = Manifest(
             name=info.recipe.name,
             vocabulary=info.vocabulary,
-            inputs={_INPUT: info.recipe.features},
+            inputs=info.recipe.inputs,
             graph=StoredFile.of(graph),
             check=StoredFile.of(check),
             provenance={
                 "mer_sdk": version("mer-sdk"),
-                "parameters": sum(parameter.numel() for parameter in network.parameters()),
+                **measure_cost(network, info.recipe.inputs),
                 **info.model_dump(mode="json", exclude={"format_version", "vocabulary"}),
             },
         )
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
         bundle = Bundle.load(folder)
-        if not (error := check_error(CpuRunner(bundle), bundle)) <= _TOLERANCE:
+        if not (error := check_error(CpuRunner(bundle), bundle)) <= TOLERANCE:
             raise BundleError(
                 f"the export differs from PyTorch by {error:.2g}, so none was written"
             )
     return error
 
 
-def _to_onnx(network: Network, spec: MotionSpec) -> onnx.ModelProto:
+def _to_onnx(network: Network, name: str, spec: MotionSpec) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists torchvision's absence
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # torch's own, about torch's own internals
         program = torch.onnx.export(
             network,
             (torch.zeros(2, 3, spec.size, spec.size),),
-            input_names=[_INPUT],
+            input_names=[name],
             output_names=list(network.sizes),
-            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            dynamic_shapes=(({0: torch.export.Dim("batch")},),),
             opset_version=_OPSET,
             verbose=False,
         )

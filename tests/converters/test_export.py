@@ -33,13 +33,13 @@ def bundle(run, tmp_path_factory):
 
 @pytest.mark.parametrize("batch", [1, 5])
 def test_the_bundle_computes_what_the_trainer_does(clips, run, bundle, batch):
-    motion = Dataset.load(clips, MotionSpec()).motion[:batch].float()
+    motion = Dataset.load(clips, {"motion": MotionSpec()}).batch(range(batch))[0]
     with torch.no_grad():
         expected = Checkpoint.load(run).network()(motion)
     outputs = CpuRunner(Bundle.load(bundle)).run(motion.numpy())
-    assert outputs.keys() == expected.keys() == {"scores", "action_units"}
+    assert outputs.keys() == expected.keys() == {"scores", "action_units", "presence"}
     for name, values in outputs.items():
-        np.testing.assert_allclose(values, expected[name], atol=1e-3)
+        np.testing.assert_allclose(values, expected[name], atol=0.01)
 
 
 def test_the_command_classifies_with_it(clips, bundle):

@@ -13,7 +13,9 @@ from mer_sdk.bundle import Bundle
 from mer_sdk.errors import BundleError
 from mer_sdk.gpu.graph import Graph
 from mer_sdk.gpu.reader import read_model
-from mer_trainer.models.mier_cvt import STAGES
+from mer_trainer.models.mier_cvt import MierCvtSettings
+
+STAGES = MierCvtSettings().stages()
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from footage import SAMPLE, mer
 from mer_sdk import Prediction
 from mer_sdk.errors import InputError
 from mer_trainer.corpora.table import Sample
-from mer_trainer.evaluation.recognition import score_predictions, score_recognition
+from mer_trainer.evaluation.recognition import classify_samples, score_predictions
 from mer_trainer.evaluation.spotting import score_spotting
 
 
@@ -77,9 +77,9 @@ def test_label_scores_are_pooled_and_an_abstention_is_a_miss():
 
 
 def test_clips_are_scored_and_an_unknown_split_is_refused(recognizer, clips):
-    assert score_recognition(recognizer, clips)["all"]["accuracy"].value > 0.8
+    assert score_predictions(classify_samples(recognizer, clips))["accuracy"].value > 0.8
     with pytest.raises(InputError, match="split 'test'"):
-        score_recognition(recognizer, clips, "test")
+        classify_samples(recognizer, clips, "test")
 
 
 def test_scenes_are_made_and_scored_from_the_command_line(portraits, tmp_path):

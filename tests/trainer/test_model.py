@@ -7,15 +7,17 @@ from hypothesis import strategies as st
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from mer_sdk.bundle import Vocabulary
+from mer_sdk.bundle import Bundle, Vocabulary
 from mer_trainer.augment import transform
-from mer_trainer.models.network import IdentityAdversary, Network
+from mer_trainer.models.network import IdentityAdversary
+from mer_trainer.pretrained import load_network
+from mer_trainer.recipes import load_recipe
 
 
 @pytest.fixture(scope="module")
 def network():
     torch.manual_seed(0)
-    return Network(Vocabulary(labels=("a", "b", "c"))).eval()
+    return load_recipe("mier-cvt-paper").network(Vocabulary(labels=("a", "b", "c"))).eval()
 
 
 def test_it_has_the_papers_size_and_cost(network):
@@ -36,7 +38,10 @@ def test_a_coarse_map_is_the_same_as_its_enlargement_at_any_scale(network):
 
 @pytest.mark.parametrize(("progress", "strength"), [(0, 0), (0.1, 0.4621), (1, 0.9999)])
 def test_the_adversary_sends_its_gradient_back_reversed(progress, strength):
-    adversary, features = IdentityAdversary(subjects=4), torch.randn(2, 384, requires_grad=True)
+    adversary, features = (
+        IdentityAdversary(384, subjects=4),
+        torch.randn(2, 384, requires_grad=True),
+    )
     (reversed_,) = torch.autograd.grad(adversary(features, progress).sum(), features)
     (plain,) = torch.autograd.grad(adversary.head(features).sum(), features)
     torch.testing.assert_close(reversed_, -strength * plain, atol=1e-4, rtol=0)
@@ -57,3 +62,35 @@ def test_a_mirror_negates_u():
     mirrored = transform(motion, mirror=torch.tensor([True]), **still)
     signs = torch.tensor([-1, 1, 1])[:, None, None]
     torch.testing.assert_close(mirrored, motion.flip(3) * signs, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "strain=false",
+        "projection=linear",
+        "projection=conv",
+        "seq_softmax=mean",
+        "seq_softmax=none",
+        "blocks=[1]",
+        "blocks=[2, 1]",
+        "widths=[128, 128, 256]",
+        "stem=[7, 4, 2]",
+    ],
+)
+@torch.no_grad()
+def test_each_ablation_is_another_network(network, setting):
+    torch.manual_seed(0)
+    ablated = load_recipe("mier-cvt-paper", [f"model.{setting}"]).network(network.vocabulary).eval()
+    motion = torch.randn(1, 3, 28, 28)
+    scores = ablated(motion)["scores"]
+    assert scores.sum().item() == pytest.approx(1)
+    assert not torch.equal(scores, network(motion)["scores"])
+
+
+@torch.no_grad()
+def test_the_default_bundle_comes_back_as_the_network_it_was():
+    bundle = Bundle.load()
+    outputs = load_network()(torch.from_numpy(bundle.check["motion"]).float())
+    for name, values in outputs.items():
+        torch.testing.assert_close(values, torch.from_numpy(bundle.check[name]), atol=2e-3, rtol=0)

@@ -1,5 +1,9 @@
+import signal
+from pathlib import Path
+
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from footage import person, stranger
 from mer_sdk.errors import InputError
@@ -13,7 +17,7 @@ from mer_trainer.training import train
 
 def maps(folder, count, **options):
     Synthesiser([person(), stranger()], **options).write_maps(count, folder)
-    return Dataset.load(folder, MotionSpec())
+    return Dataset.load(folder, {"motion": MotionSpec()})
 
 
 @pytest.fixture(scope="module")
@@ -37,18 +41,28 @@ def test_synthesis_never_writes_over_anything(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
 
 
-def test_it_learns(data, tmp_path):
-    losses = train(recipe(epochs=12), data, tmp_path).losses
+def test_the_current_folder_is_not_replaced(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="current folder"):
+        maps(Path(), 1)
+
+
+@pytest.mark.parametrize("mixed_precision", [False, True])
+def test_it_learns(data, tmp_path, mixed_precision):
+    small = {"blocks": [1, 1], "widths": [64, 128]}
+    losses = train(
+        recipe(epochs=20, model=small, mixed_precision=mixed_precision), data, tmp_path
+    ).losses
     assert losses[-1] < 0.6 * losses[0]
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(data, tmp_path):
     def interrupt(doing, done, total):
-        if done == 3:
-            raise KeyboardInterrupt
+        if done == 2:  # the next step is finished, and saved
+            signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
-        train(recipe(), data, tmp_path / "stopped", interrupt, save_every_s=0)
+        train(recipe(), data, tmp_path / "stopped", interrupt)
     steps = []
     train(recipe(), data, tmp_path / "stopped", lambda doing, done, total: steps.append(done))
     train(recipe(), data, tmp_path / "whole")
@@ -57,6 +71,19 @@ def test_a_stopped_run_resumes_to_the_same_weights(data, tmp_path):
     assert steps == [4]
     assert resumed.info == whole.info
     torch.testing.assert_close(resumed.tensors, whole.tensors, atol=0, rtol=0)
+
+
+def test_losses_reach_tensorboard(data, tmp_path):
+    info = train(recipe(), data, tmp_path)
+    losses = EventAccumulator(str(tmp_path / "logs")).Reload().Scalars("loss")
+    assert [event.step for event in losses] == [1, 2, 3, 4]
+    assert (losses[2].value + losses[3].value) / 2 == pytest.approx(info.losses[1])
+
+
+def test_an_unusable_folder_is_refused_before_any_step(data, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(NotADirectoryError):
+        train(recipe(), data, tmp_path / "file", lambda *_: pytest.fail("it trained"))
 
 
 def test_another_run_is_not_overwritten(data, tmp_path):
@@ -74,7 +101,7 @@ def test_another_run_is_not_overwritten(data, tmp_path):
         ("epoks = 3", "epoks"),
         ("epochs = 0", "epochs"),
         ("epochs =", "TOML"),
-        ("[features]\nsize = 96", "224"),
+        ("[inputs.motion]\nsize = 96", "224"),
     ],
 )
 def test_a_faulty_recipe_is_explained(tmp_path, text, cause):

@@ -67,6 +67,6 @@ class Checkpoint:
 
     def network(self) -> Network:
         """The trained network, ready for inference."""
-        network = Network(self.info.vocabulary)
+        network = self.info.recipe.network(self.info.vocabulary)
         network.load_state_dict(self.part("network"))
         return network.eval()

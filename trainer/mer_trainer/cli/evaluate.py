@@ -1,32 +1,119 @@
 """`mer evaluate`."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mer_sdk.cli.analyse import Sensitivity
-from mer_sdk.cli.console import Threads, limit_threads, printable, progress
+from mer_sdk.cli.console import (
+    Jobs,
+    RayAddress,
+    Threads,
+    limit_threads,
+    needing,
+    printable,
+    progress,
+)
+from mer_sdk.errors import InputError
+from mer_trainer.cli.options import Assignments, DeviceOption, Epochs, Seed, TorchDevice
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from mer_trainer.evaluation.recognition import Result
+    from mer_trainer.evaluation.scores import Scores
+
+_COSTS = ("parameters", "multiply_adds")
 
 
 def evaluate(
     data: Annotated[Path, typer.Option(help="A folder with labels.csv or truth.json.")],
-    model: Annotated[Path | None, typer.Argument(help="A bundle, in place of the default.")] = None,
-    out: Annotated[Path | None, typer.Option(help="A new folder, for scores.json.")] = None,
-    split: Annotated[str | None, typer.Option(help="Only this split of labels.csv.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Argument(help="A recipe, or a bundle's folder. By default, the model that ships."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the results. A recipe's folds resume in it.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(help="Use only this split of the samples.")] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, help="This many folds, not one for each subject.")
+    ] = None,
+    cross_corpus: Annotated[
+        bool, typer.Option("--cross-corpus", help="Hold out each corpus in turn.")
+    ] = False,
+    assignments: Assignments = None,
+    epochs: Epochs = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    ray: RayAddress = None,
+    device: DeviceOption = TorchDevice.auto,
     sensitivity: Sensitivity = 1.0,
     threads: Threads = None,
 ) -> None:
-    """Score a model on cut samples (labels.csv), or its spotting on long videos (truth.json).
+    """Score a recipe, leaving one subject out at a time; or score a bundle as it is.
 
-    Example: mer evaluate my-model/ --data recordings/
+    A bundle is scored on cut samples, or on its spotting in long videos (truth.json).
+
+    Example: mer evaluate mier-cvt --data CASME2/ --out results/ --jobs 4
     """
     limit_threads(threads)
+    if model is None or _is_bundle(model):
+        if folds or cross_corpus or assignments or epochs or seed is not None or ray:
+            raise typer.BadParameter("folds and training settings need a recipe, not a bundle")
+        _score_bundle(model, data, out, split, device, sensitivity, threads)
+        return
+    if out is None:
+        raise typer.BadParameter("a recipe needs a folder for its folds", param_hint="--out")
+    if folds and cross_corpus:
+        raise typer.BadParameter("give --folds or --cross-corpus, not both")
+
+    with needing("train"):
+        from mer_trainer.corpora.dataset import Dataset
+        from mer_trainer.evaluation.crossval import cross_validate
+        from mer_trainer.evaluation.folds import by_corpus, by_subject
+        from mer_trainer.evaluation.recognition import score_results
+        from mer_trainer.models.cost import measure_cost
+        from mer_trainer.recipes import load_recipe
+
+    recipe = load_recipe(model, assignments or (), epochs=epochs, seed=seed)
+    with progress() as report:
+        dataset = Dataset.load(data, recipe.inputs, report)
+        rows = [row for row, sample in enumerate(dataset.samples) if split in (None, sample.split)]
+        if not rows:
+            raise InputError(f"{data} has no sample in the split {split!r}")
+        dataset = dataset.subset(rows)
+        plan = by_corpus(dataset.samples) if cross_corpus else by_subject(dataset.samples, folds)
+        results = cross_validate(
+            recipe, dataset, plan, out, report, device=device.value, jobs=jobs, ray=ray
+        )
+    cost = measure_cost(recipe.network(dataset.vocabulary).eval(), recipe.inputs)
+    _publish(score_results(results), cost, results, out)
+
+
+def _is_bundle(name: str) -> bool:
+    """A folder that merely shares a recipe's name, such as its --out, is not one."""
+    path = Path(name)
+    return (path / "manifest.json").exists() or (path.name != name and path.suffix != ".toml")
+
+
+def _score_bundle(
+    model: str | None,
+    data: Path,
+    out: Path | None,
+    split: str | None,
+    device: TorchDevice,
+    sensitivity: float,
+    threads: int | None,
+) -> None:
     from mer_sdk import Config, Recognizer
+    from mer_sdk.bundle import Bundle
     from mer_sdk.files import require_vacant
     from mer_trainer.corpora.truth import TRUTH
-    from mer_trainer.evaluation.recognition import score_recognition
-    from mer_trainer.evaluation.report import save_scores, score_table
+    from mer_trainer.evaluation.recognition import classify_samples, score_results
     from mer_trainer.evaluation.spotting import score_spotting
 
     spotting = (data / TRUTH).exists()
@@ -35,12 +122,24 @@ def evaluate(
     if out:
         require_vacant(out)
     config = Config(sensitivity=sensitivity, threads=threads or 1)
-    with Recognizer(model, config=config) as recognizer, progress() as report:
-        if spotting:
-            scores = score_spotting(recognizer, data, report)
-        else:
-            scores = score_recognition(recognizer, data, split, report)
-    for line in score_table(scores):
+    with Recognizer(model, device.value, config) as recognizer, progress() as report:
+        results = [] if spotting else classify_samples(recognizer, data, split, report)
+        scores = score_spotting(recognizer, data, report) if spotting else score_results(results)
+    provenance = Bundle.load(model).manifest.provenance
+    _publish(
+        scores, {name: provenance[name] for name in _COSTS if name in provenance}, results, out
+    )
+
+
+def _publish(
+    scores: dict[str, Scores], cost: dict[str, int], results: Sequence[Result], out: Path | None
+) -> None:
+    from mer_trainer.evaluation.report import save_predictions, save_scores, score_table
+
+    for line in score_table(scores, cost):
         print(printable(line))
     if out:
-        save_scores(scores, out)
+        save_scores(scores, cost, out)
+    if out and results:
+        with needing("train"):
+            save_predictions(results, out)

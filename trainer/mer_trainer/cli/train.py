@@ -6,15 +6,17 @@ from typing import Annotated
 import typer
 
 from mer_sdk.cli.console import Threads, limit_threads, needing, progress, say
-from mer_trainer.cli.options import Seed
+from mer_trainer.cli.options import Assignments, DeviceOption, Epochs, Seed, TorchDevice
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(help="mier-cvt, mier-cvt-synthetic, or a TOML file.")],
+    recipe: Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")],
     data: Annotated[Path, typer.Option(help="A folder with labels.csv.")],
     out: Annotated[Path, typer.Option(help="The run's folder. Its checkpoint is resumed.")],
-    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the recipe's.")] = None,
+    assignments: Assignments = None,
+    epochs: Epochs = None,
     seed: Seed = None,
+    device: DeviceOption = TorchDevice.auto,
     threads: Threads = None,
 ) -> None:
     """Train a model. If it is stopped, the same command carries on.
@@ -27,7 +29,8 @@ def train(
         from mer_trainer.corpora.dataset import Dataset
         from mer_trainer.recipes import load_recipe
 
-    settings = load_recipe(recipe, epochs=epochs, seed=seed)
+    settings = load_recipe(recipe, assignments or (), epochs=epochs, seed=seed)
     with progress() as report:
-        info = training.train(settings, Dataset.load(data, settings.features, report), out, report)
+        dataset = Dataset.load(data, settings.inputs, report)
+        info = training.train(settings, dataset, out, report, device=device.value)
     say(f"Trained to a loss of {info.losses[-1]:.3f}. Next: mer export {out} --out BUNDLE")

@@ -1,11 +1,12 @@
-"""A data folder as tensors."""
+"""Samples with their features, and what a network should say about each."""
 
 from __future__ import annotations
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -21,73 +22,92 @@ from mer_sdk.features import MotionSpec, adopt_motion_map, crop_pair, motion_map
 from mer_sdk.frames import read_frames
 from mer_sdk.frames.naming import naming
 from mer_trainer.corpora.maps import MapReader
-from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, read_table
+from mer_trainer.corpora.table import NO_EXPRESSION, Sample, read_table
 from mer_trainer.progress import Report, silent
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Samples in memory.
+    """Everything else follows from these two, so a subset knows nothing of the samples left out.
 
     Attributes:
-        motion: N x 3 x side x side, in float16.
-        subjects: N indices.
-        targets: For each of the network's outputs, N rows of 0 and 1; NaN where not coded.
+        inputs: For each of the network's inputs, one row a sample.
     """
 
-    vocabulary: Vocabulary
-    motion: Tensor
-    subjects: Tensor
-    targets: dict[str, Tensor]
+    samples: list[Sample]
+    inputs: dict[str, Floats]
 
     @classmethod
-    def load(cls, folder: Path, spec: MotionSpec, report: Report = silent) -> Dataset:
+    def load(cls, folder: Path, specs: dict[str, MotionSpec], report: Report = silent) -> Dataset:
         samples = read_table(folder)
-        vocabulary = _vocabulary(samples, folder)
-        _, subjects = np.unique([sample.subject for sample in samples], return_inverse=True)
         return cls(
-            vocabulary,
-            torch.from_numpy(_motion(folder, samples, spec, report)),
-            torch.from_numpy(subjects),
-            _targets(samples, vocabulary),
+            samples, {name: _motion(folder, samples, spec, report) for name, spec in specs.items()}
         )
 
     def __len__(self) -> int:
-        return len(self.motion)
+        return len(self.samples)
+
+    def subset(self, rows: Sequence[int]) -> Dataset:
+        return Dataset(
+            [self.samples[row] for row in rows],
+            {name: values[list(rows)] for name, values in self.inputs.items()},
+        )
+
+    def batch(self, rows: Sequence[int], device: torch.device | str = "cpu") -> list[Tensor]:
+        """These samples as the network's arguments."""
+        return [
+            torch.from_numpy(values[list(rows)]).to(device).float()
+            for values in self.inputs.values()
+        ]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        labels = {sample.label for sample in self.samples}
+        if len(labels - {NO_EXPRESSION}) < 2:
+            raise InputError(f"training needs two labels or more, found only {', '.join(labels)}")
+        units = sorted({unit for sample in self.samples for unit in sample.aus or ()})
+        return Vocabulary(
+            labels=tuple(sorted(labels - {NO_EXPRESSION})),
+            action_units=tuple(f"AU{unit}" for unit in units),
+            presence=NO_EXPRESSION in labels,
+        )
+
+    def subjects(self) -> Tensor:
+        """Each sample's subject, as an index."""
+        names = [sample.subject for sample in self.samples]
+        return torch.from_numpy(np.unique(names, return_inverse=True)[1])
+
+    def targets(self, vocabulary: Vocabulary) -> dict[str, Tensor]:
+        """For each output, one row of 0 and 1 a sample; NaN where these samples do not say."""
+        own = self.vocabulary
+
+        def units(sample: Sample) -> list[float]:
+            coded = {f"AU{unit}" for unit in sample.aus or ()}
+            known = own.action_units if coded or sample.label == NO_EXPRESSION else ()
+            return [
+                unit in coded if unit in known else math.nan for unit in vocabulary.action_units
+            ]
+
+        labels = [sample.label for sample in self.samples]
+        rows = {
+            "scores": [[label == column for column in vocabulary.labels] for label in labels],
+            "action_units": [units(sample) for sample in self.samples],
+            "presence": [
+                [label != NO_EXPRESSION if own.presence else math.nan] for label in labels
+            ],
+        }
+        return {
+            name: torch.tensor(rows[name], dtype=torch.float) for name in vocabulary.output_sizes()
+        }
 
     def fingerprint(self) -> str:
-        """A hash that tells whether a run is being resumed on the data it began with."""
-        digest = hashlib.sha256(self.vocabulary.model_dump_json().encode())
-        for tensor in (self.motion, self.subjects, *self.targets.values()):
-            digest.update(tensor.numpy().data)
+        """A hash that tells whether work is being resumed on the data it began with."""
+        digest = hashlib.sha256()
+        for sample in self.samples:
+            digest.update(sample.model_dump_json(include={"subject", "label", "aus"}).encode())
+        for values in self.inputs.values():
+            digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()
-
-
-def _vocabulary(samples: list[Sample], folder: Path) -> Vocabulary:
-    labels = {sample.label for sample in samples}
-    if len(labels - {NO_EXPRESSION}) < 2:
-        raise InputError(f"{folder / TABLE}: training needs two labels or more, found {labels}")
-    units = sorted({unit for sample in samples for unit in sample.aus or ()})
-    return Vocabulary(
-        labels=tuple(sorted(labels - {NO_EXPRESSION})),
-        action_units=tuple(f"AU{unit}" for unit in units),
-        presence=NO_EXPRESSION in labels,
-    )
-
-
-def _targets(samples: list[Sample], vocabulary: Vocabulary) -> dict[str, Tensor]:
-    def units(sample: Sample) -> list[float]:
-        if sample.aus is None and sample.label != NO_EXPRESSION:
-            return [math.nan] * len(vocabulary.action_units)
-        coded = {f"AU{unit}" for unit in sample.aus or ()}
-        return [name in coded for name in vocabulary.action_units]
-
-    rows = {
-        "scores": [[sample.label == label for label in vocabulary.labels] for sample in samples],
-        "action_units": [units(sample) for sample in samples],
-        "presence": [[sample.label != NO_EXPRESSION] for sample in samples],
-    }
-    return {name: torch.tensor(rows[name], dtype=torch.float) for name in vocabulary.output_sizes()}
 
 
 def _motion(folder: Path, samples: list[Sample], spec: MotionSpec, report: Report) -> Floats:

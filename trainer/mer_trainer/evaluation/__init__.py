@@ -1,1 +1,1 @@
-"""Scoring a bundle through the SDK, as an app would use it. None of it needs torch."""
+"""Scoring a bundle through the SDK, which needs no torch, or a recipe over folds."""

@@ -15,11 +15,13 @@ from mer_trainer.progress import Report, silent
 
 _CONFIDENCE_BINS = 5
 
+Result = tuple[Sample, Prediction]
 
-def score_recognition(
+
+def classify_samples(
     recognizer: Recognizer, folder: Path, split: str | None = None, report: Report = silent
-) -> dict[str, Scores]:
-    """The scores of all samples under "all", and of each corpus under "corpus: name"."""
+) -> list[Result]:
+    """What the SDK says about each expression of a data folder."""
     samples = [
         sample
         for sample in read_table(folder)
@@ -41,15 +43,27 @@ def score_recognition(
             predictions.append(recognizer.classify_motion(motion.transpose(1, 2, 0)))
         report("Classifying", len(predictions), len(samples))
 
-    results = list(zip(samples, predictions, strict=True))
-    scores = {"all": score_predictions(results) | _score_action_units(results)}
-    for corpus in sorted({sample.corpus for sample in samples if sample.corpus}):
-        part = [result for result in results if result[0].corpus == corpus]
-        scores[f"corpus: {corpus}"] = score_predictions(part)
+    return list(zip(samples, predictions, strict=True))
+
+
+def grouped(results: Sequence[Result]) -> dict[str, list[Result]]:
+    """All of them under "all", then under "corpus: name" and "split: name" if there are several."""
+    groups = {"all": list(results)}
+    for column in ("corpus", "split"):
+        names = {getattr(sample, column) for sample, _ in results}
+        for name in sorted(names - {None}) if len(names) > 1 else ():
+            members = [result for result in results if getattr(result[0], column) == name]
+            groups[f"{column}: {name}"] = members
+    return groups
+
+
+def score_results(results: Sequence[Result]) -> dict[str, Scores]:
+    scores = {name: score_predictions(members) for name, members in grouped(results).items()}
+    scores["all"] |= _score_action_units(results)
     return scores
 
 
-def score_predictions(results: Sequence[tuple[Sample, Prediction]]) -> Scores:
+def score_predictions(results: Sequence[Result]) -> Scores:
     """Pooled over the samples. An abstention counts as a miss."""
     labels = sorted({sample.label for sample, _ in results})
     subjects = [sample.subject for sample, _ in results]
@@ -90,15 +104,15 @@ def _calibration_figures(bins: Floats) -> dict[str, float]:
     }
 
 
-def _score_action_units(results: Sequence[tuple[Sample, Prediction]]) -> Scores:
+def _score_action_units(results: Sequence[Result]) -> Scores:
     """Each action unit's F1 at a probability of 0.5, where the samples have it coded."""
     coded = [(sample, result) for sample, result in results if sample.aus is not None]
-    if not coded or not (units := list(coded[0][1].action_units)):
+    if not (units := list(dict.fromkeys(unit for _, r in coded for unit in r.action_units))):
         return {}
     true = np.array(
         [[int(unit[2:]) in (sample.aus or ()) for unit in units] for sample, _ in coded]
     )
-    given = np.array([[result.action_units[unit] >= 0.5 for unit in units] for _, result in coded])
+    given = np.array([[r.action_units.get(unit, 0) >= 0.5 for unit in units] for _, r in coded])
     present = true.any(axis=0)
 
     def figures(counts: Floats) -> dict[str, float]:

@@ -5,15 +5,22 @@ numbers are the paper's. It does not say how SeqSoftmax's output joins the class
 are added.
 """
 
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Annotated, Literal
 
 import torch
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mer_trainer.models.backbone import Backbone, Inputs, ModelSettings
+
 INPUT_SIZE = 224
-FEATURES = 384
+_HEAD_WIDTH = 64
 _CELL = 8  # the side in pixels of one cell of the coarsest map, 28 x 28
 _SPREAD_FLOOR = 1e-3
 
@@ -29,11 +36,50 @@ class StageShape:
     side: int  # of the square of tokens that comes out
 
 
-STAGES = (
-    StageShape(kernel=32, stride=16, padding=8, channels=64, heads=1, blocks=1, side=14),
-    StageShape(kernel=5, stride=3, padding=0, channels=192, heads=3, blocks=2, side=4),
-    StageShape(kernel=3, stride=1, padding=0, channels=FEATURES, heads=6, blocks=3, side=2),
-)
+Projection = Literal["dsc", "conv", "linear"]
+
+
+class MierCvtSettings(ModelSettings):
+    """The defaults are the paper's model, and each field is one of its ablations.
+
+    Attributes:
+        strain: Whether the network sees it, or only the flow.
+        projection: How queries, keys and values are made.
+        seq_softmax: How a token's channels are pooled into its weight: the paper's x and g.
+        stem: The first embedding's kernel, stride and padding.
+        blocks: How many in each stage. Its length is the number of stages.
+        widths: The channels of each stage.
+    """
+
+    family: Literal["mier-cvt"] = "mier-cvt"
+    strain: bool = True
+    projection: Projection = "dsc"
+    seq_softmax: Literal["max", "mean", "none"] = "max"
+    stem: tuple[PositiveInt, PositiveInt, NonNegativeInt] = (32, 16, 8)
+    blocks: tuple[PositiveInt, ...] = Field(default=(1, 2, 3), min_length=1, max_length=3)
+    widths: tuple[Annotated[int, Field(gt=0, multiple_of=_HEAD_WIDTH)], ...] = (64, 192, 384)
+
+    def stages(self) -> list[StageShape]:
+        stages, side = [], INPUT_SIZE
+        embeddings = self.stem, (5, 3, 0), (3, 1, 0)
+        for (kernel, stride, padding), channels, blocks in zip(
+            embeddings, self.widths, self.blocks, strict=False
+        ):
+            side = (side + 2 * padding - kernel) // stride + 1
+            heads = channels // _HEAD_WIDTH
+            stages.append(StageShape(kernel, stride, padding, channels, heads, blocks, side))
+        return stages
+
+    def check(self, inputs: Inputs) -> None:
+        if [spec.size for spec in inputs.values()] != [INPUT_SIZE]:
+            raise ValueError(f"MiER-CvT needs one input, of size = {INPUT_SIZE}")
+        if len(self.widths) < len(self.blocks):
+            raise ValueError("MiER-CvT needs a width for each stage")
+        if self.stages()[-1].side < 1:
+            raise ValueError("MiER-CvT's stem leaves too few tokens for this many stages")
+
+    def backbone(self, inputs: Inputs) -> MierCvt:
+        return MierCvt(self)
 
 
 class Standardise(nn.Module):
@@ -53,18 +99,22 @@ class Stem(nn.Conv2d):
     Summing the kernel over each cell gives that result for a sixty-fourth of the work.
     """
 
-    def __init__(self, shape: StageShape) -> None:
-        super().__init__(3, shape.channels, shape.kernel, shape.stride, shape.padding)
+    def __init__(self, inputs: int, shape: StageShape) -> None:
+        super().__init__(inputs, shape.channels, shape.kernel, shape.stride, shape.padding)
         self.shape = shape
-        # Constant within cells: training on coarse maps would never correct any finer pattern.
-        with torch.no_grad():
-            cells = self.weight[..., ::_CELL, ::_CELL] / _CELL
-            self.weight.copy_(functional.interpolate(cells, scale_factor=_CELL))
+        self.whole_cells = math.gcd(shape.kernel, shape.stride, shape.padding) % _CELL == 0
+        if self.whole_cells:
+            # Constant within cells: training on coarse maps would never correct a finer pattern.
+            with torch.no_grad():
+                cells = self.weight[..., ::_CELL, ::_CELL] / _CELL
+                self.weight.copy_(functional.interpolate(cells, scale_factor=_CELL))
 
     def forward(self, motion: Tensor) -> Tensor:
         cell = INPUT_SIZE // motion.shape[-1]
         if cell == 1:
             return super().forward(motion)
+        if not self.whole_cells:
+            return super().forward(functional.interpolate(motion, scale_factor=cell))
         kernel = functional.avg_pool2d(self.weight, cell, divisor_override=1)
         stride, padding = self.shape.stride // cell, self.shape.padding // cell
         return functional.conv2d(motion, kernel, self.bias, stride, padding)
@@ -83,15 +133,31 @@ class SeparableProjection(nn.Module):
         return self.pointwise(_tokens(self.norm(self.depthwise(image))))
 
 
+class FullProjection(nn.Sequential):
+    """The ablations: an ordinary convolution with batch norm, or a linear layer on each token."""
+
+    def forward(self, image: Tensor) -> Tensor:
+        return _tokens(super().forward(image))
+
+
+def _projection(kind: Projection, channels: int, stride: int) -> nn.Module:
+    if kind == "dsc":
+        return SeparableProjection(channels, stride)
+    if kind == "conv":
+        convolution = nn.Conv2d(channels, channels, 3, stride, 1, bias=False)
+        return FullProjection(convolution, nn.BatchNorm2d(channels))
+    return FullProjection(nn.Conv2d(channels, channels, 1))
+
+
 class Block(nn.Module):
     """Attention over convolutional projections, then a feed-forward layer (eq. 21-27)."""
 
-    def __init__(self, shape: StageShape) -> None:
+    def __init__(self, shape: StageShape, projection: Projection) -> None:
         super().__init__()
         channels, self.heads, self.side = shape.channels, shape.heads, shape.side
-        self.query = SeparableProjection(channels, stride=1)
-        self.key = SeparableProjection(channels, stride=2)
-        self.value = SeparableProjection(channels, stride=2)
+        self.query = _projection(projection, channels, stride=1)
+        self.key = _projection(projection, channels, stride=2)
+        self.value = _projection(projection, channels, stride=2)
         self.merge = nn.Linear(channels, channels)
         self.norm = nn.LayerNorm(channels)
         self.feed_forward = nn.Sequential(
@@ -115,44 +181,54 @@ class Block(nn.Module):
 
 
 class SeqSoftmax(nn.Module):
-    """A sum of the tokens, weighted by each one's strongest channel (eq. 29, variant x)."""
+    """A sum of the tokens, weighted by the maximum or mean of each one's channels (eq. 28-29)."""
 
-    def __init__(self, length: int) -> None:
+    def __init__(self, length: int, pooling: str) -> None:
         super().__init__()
+        self.pool = torch.amax if pooling == "max" else torch.mean
         self.weight = nn.Parameter(torch.ones(length))
         self.bias = nn.Parameter(torch.zeros(length))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        weights = (tokens.amax(dim=2) * self.weight + self.bias).softmax(dim=1)
+        weights = (self.pool(tokens, dim=2) * self.weight + self.bias).softmax(dim=1)
         return (weights.unsqueeze(2) * tokens).sum(dim=1)
 
 
-class MierCvt(nn.Module):
-    """N x 3 x 224 x 224 motion (or 112, 56 or 28 a side) to N x 384 features."""
+class MierCvt(Backbone):
+    """N x 3 x 224 x 224 motion (or 112, 56 or 28 a side) to features."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: MierCvtSettings) -> None:
         super().__init__()
+        self.settings, self.shapes = settings, settings.stages()
+        self.width = self.shapes[-1].channels
         self.standardise = Standardise()
-        self.embeddings = nn.ModuleList([Stem(STAGES[0])])
-        for before, shape in pairwise(STAGES):
+        self.embeddings = nn.ModuleList([Stem(3 if settings.strain else 2, self.shapes[0])])
+        for before, shape in pairwise(self.shapes):
             self.embeddings.append(
                 nn.Conv2d(
                     before.channels, shape.channels, shape.kernel, shape.stride, shape.padding
                 )
             )
         self.stages = nn.ModuleList(
-            nn.Sequential(*(Block(shape) for _ in range(shape.blocks))) for shape in STAGES
+            nn.Sequential(*(Block(shape, settings.projection) for _ in range(shape.blocks)))
+            for shape in self.shapes
         )
-        self.class_token = nn.Parameter(0.02 * torch.randn(1, 1, FEATURES))
-        self.seq_softmax = SeqSoftmax(STAGES[-1].side ** 2)
+        self.class_token = nn.Parameter(0.02 * torch.randn(1, 1, self.width))
+        if settings.seq_softmax != "none":
+            self.seq_softmax = SeqSoftmax(self.shapes[-1].side ** 2, settings.seq_softmax)
+
+    def stem_parameters(self) -> list[nn.Parameter]:
+        return [self.get_parameter("embeddings.0.weight")]
 
     def forward(self, motion: Tensor) -> Tensor:
-        image = self.standardise(motion)
-        for index, shape in enumerate(STAGES[:-1]):
+        image = self.standardise(motion if self.settings.strain else motion[:, :2])
+        for index, shape in enumerate(self.shapes[:-1]):
             image = _image(self.stages[index](_tokens(self.embeddings[index](image))), shape.side)
         tokens = _tokens(self.embeddings[-1](image))
         class_token = self.class_token.expand(tokens.shape[0], -1, -1)
         tokens = self.stages[-1](torch.cat([class_token, tokens], dim=1))
+        if self.settings.seq_softmax == "none":
+            return tokens[:, 0]
         return tokens[:, 0] + self.seq_softmax(tokens[:, 1:])
 
 

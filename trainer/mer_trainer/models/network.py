@@ -5,41 +5,41 @@ import math
 from torch import Tensor, nn
 
 from mer_sdk.bundle import Vocabulary
-from mer_trainer.models.mier_cvt import FEATURES, MierCvt
+from mer_trainer.models.backbone import Backbone
 
 
-def _head(outputs: int, dropout: float) -> nn.Sequential:
+def _head(width: int, outputs: int, dropout: float) -> nn.Sequential:
     return nn.Sequential(
-        nn.Linear(FEATURES, 128), nn.ReLU(), nn.Dropout(dropout), nn.Linear(128, outputs)
+        nn.Linear(width, 128), nn.ReLU(), nn.Dropout(dropout), nn.Linear(128, outputs)
     )
 
 
 class Network(nn.Module):
-    """Motion to probabilities, under the output names that a bundle uses."""
+    """Inputs to probabilities, under the output names that a bundle uses."""
 
-    def __init__(self, vocabulary: Vocabulary, dropout: float = 0) -> None:
+    def __init__(self, backbone: Backbone, vocabulary: Vocabulary, dropout: float = 0) -> None:
         super().__init__()
-        self.sizes = vocabulary.output_sizes()
-        self.backbone = MierCvt()
-        self.head = _head(sum(self.sizes.values()), dropout)
+        self.vocabulary, self.sizes = vocabulary, vocabulary.output_sizes()
+        self.backbone = backbone
+        self.head = _head(backbone.width, sum(self.sizes.values()), dropout)
 
     def logits(self, features: Tensor) -> dict[str, Tensor]:
         parts = self.head(features).split(list(self.sizes.values()), dim=1)
         return dict(zip(self.sizes, parts, strict=True))
 
-    def forward(self, motion: Tensor) -> dict[str, Tensor]:
+    def forward(self, *inputs: Tensor) -> dict[str, Tensor]:
         return {
             name: logits.softmax(dim=1) if name == "scores" else logits.sigmoid()
-            for name, logits in self.logits(self.backbone(motion)).items()
+            for name, logits in self.logits(self.backbone(*inputs)).items()
         }
 
 
 class IdentityAdversary(nn.Module):
     """Names the subject, behind a gradient reversal that teaches the backbone to hide it."""
 
-    def __init__(self, subjects: int, dropout: float = 0) -> None:
+    def __init__(self, width: int, subjects: int, dropout: float = 0) -> None:
         super().__init__()
-        self.head = _head(subjects, dropout)
+        self.head = _head(width, subjects, dropout)
 
     def forward(self, features: Tensor, progress: float) -> Tensor:
         strength = 2 / (1 + math.exp(-10 * progress)) - 1

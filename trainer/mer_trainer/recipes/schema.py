@@ -1,0 +1,61 @@
+"""The fields of a recipe."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from mer_sdk.bundle import Vocabulary
+from mer_sdk.features import MotionSpec
+from mer_trainer.models.backbone import Inputs
+from mer_trainer.models.mier_cvt import MierCvtSettings
+from mer_trainer.models.network import Network
+
+
+class Recipe(BaseModel):
+    """Everything that decides a run besides its data. The defaults are the MiER-CvT paper's.
+
+    Attributes:
+        start_from: "default", a bundle or a run to fine-tune; "" for random weights.
+        mixed_precision: Whether to compute in bfloat16. By default, on a GPU that has it.
+        balance: From 0, where every sample counts alike, to 1, where every label does.
+        adversary_weight: Of the identity adversary's loss; 0 turns it off.
+        warp_share: The share of samples that are turned and cropped. Half are mirrored anyway.
+        mix_share: The share of samples that get a fainter second one laid over them.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: str
+    inputs: Inputs = {"motion": MotionSpec()}
+    model: MierCvtSettings = MierCvtSettings()
+    start_from: str = ""
+    seed: int = Field(default=0, ge=0)
+    epochs: int = Field(default=200, gt=0)
+    batch_size: int = Field(default=32, gt=1)
+    mixed_precision: bool | None = None
+
+    schedule: Literal["constant", "cosine"] = "constant"
+    stem_rate: float = Field(default=1e-4, gt=0)
+    backbone_rate: float = Field(default=1e-4, gt=0)
+    head_rate: float = Field(default=1e-3, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+    label_smoothing: float = Field(default=0, ge=0, lt=1)
+    balance: float = Field(default=0, ge=0, le=1)
+    adversary_weight: float = Field(default=1, ge=0)
+
+    max_rotation_degrees: float = Field(default=10, ge=0)
+    max_crop: float = Field(default=0.125, ge=0, lt=1)
+    warp_share: float = Field(default=1, ge=0, le=1)
+    mix_share: float = Field(default=0, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _inputs_fit_the_model(self) -> Recipe:
+        self.model.check(self.inputs)
+        return self
+
+    def network(self, vocabulary: Vocabulary) -> Network:
+        """A new network, with random weights."""
+        return Network(self.model.backbone(self.inputs), vocabulary, self.dropout)
