@@ -1,0 +1,1 @@
+"""Which part of a movement gave it its label."""
