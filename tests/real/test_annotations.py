@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from python_calamine import CalamineWorkbook
 
+from mer_trainer.corpora.corpus import summary
 from mer_trainer.corpora.reading import read_corpus
 
 MEGC_LIST = "combined_3class_gt.csv"
@@ -175,5 +176,6 @@ def test_known_faults_are_repaired_and_listed(corpora, folder, labels, repair):
 
 def test_the_published_flow_maps(data):
     corpus = read_corpus(data / "megc2019-flows")
-    assert corpus.summary() == "442 samples of 68 subjects: negative 250, positive 109, surprise 83"
+    counts = "442 samples of 68 subjects: negative 250, positive 109, surprise 83"
+    assert summary(corpus.samples) == counts
     assert not corpus.notes

@@ -58,7 +58,7 @@ def test_a_workbook_reads_like_a_csv_file(tmp_path):
     ("name", "content", "cause"),
     [
         ("labels.csv", CLEAN.encode("utf-16"), "not UTF-8"),
-        ("labels.xlsx", CLEAN.encode(), "not a readable table"),
+        ("labels.xlsx", CLEAN.encode(), "not a readable workbook"),
     ],
 )
 def test_an_unreadable_table_is_explained(tmp_path, name, content, cause):

@@ -18,7 +18,18 @@ from mer_sdk.cli.console import (
     progress,
 )
 from mer_sdk.errors import InputError
-from mer_trainer.cli.options import Assignments, DeviceOption, Epochs, Seed, TorchDevice
+from mer_trainer.cli.notes import Notes
+from mer_trainer.cli.options import (
+    ApexOption,
+    Assignments,
+    Cache,
+    DeviceOption,
+    Epochs,
+    Labels,
+    MissingApex,
+    Seed,
+    TorchDevice,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -30,7 +41,9 @@ _COSTS = ("parameters", "multiply_adds")
 
 
 def evaluate(
-    data: Annotated[Path, typer.Option(help="A folder with labels.csv or truth.json.")],
+    data: Annotated[
+        Path, typer.Option(help="A corpus, or a folder with labels.csv or truth.json.")
+    ],
     model: Annotated[
         str | None,
         typer.Argument(help="A recipe, or a bundle's folder. By default, the model that ships."),
@@ -39,6 +52,9 @@ def evaluate(
         Path | None, typer.Option(help="A folder for the results. A recipe's folds resume in it.")
     ] = None,
     split: Annotated[str | None, typer.Option(help="Use only this split of the samples.")] = None,
+    labels: Labels = None,
+    apex: ApexOption = MissingApex.estimate,
+    cache: Cache = None,
     folds: Annotated[
         int | None, typer.Option(min=2, help="This many folds, not one for each subject.")
     ] = None,
@@ -64,7 +80,7 @@ def evaluate(
     if model is None or _is_bundle(model):
         if folds or cross_corpus or assignments or epochs or seed is not None or ray:
             raise typer.BadParameter("folds and training settings need a recipe, not a bundle")
-        _score_bundle(model, data, out, split, device, sensitivity, threads)
+        _score_bundle(model, data, out, split, labels, apex, device, sensitivity, threads)
         return
     if out is None:
         raise typer.BadParameter("a recipe needs a folder for its folds", param_hint="--out")
@@ -80,8 +96,18 @@ def evaluate(
         from mer_trainer.recipes import load_recipe
 
     recipe = load_recipe(model, assignments or (), epochs=epochs, seed=seed)
+    notes = Notes()
     with progress() as report:
-        dataset = Dataset.load(data, recipe.inputs, report)
+        dataset = Dataset.load(
+            data,
+            recipe.inputs,
+            report,
+            labels=labels,
+            apex=apex.value,
+            cache=cache,
+            jobs=jobs or 1,
+            note=notes.add,
+        )
         rows = [row for row, sample in enumerate(dataset.samples) if split in (None, sample.split)]
         if not rows:
             raise InputError(f"{data} has no sample in the split {split!r}")
@@ -91,7 +117,7 @@ def evaluate(
             recipe, dataset, plan, out, report, device=device.value, jobs=jobs, ray=ray
         )
     cost = measure_cost(recipe.network(dataset.vocabulary).eval(), recipe.inputs)
-    _publish(score_results(results), cost, results, out)
+    _publish(score_results(results), cost, results, notes, out)
 
 
 def _is_bundle(name: str) -> bool:
@@ -105,6 +131,8 @@ def _score_bundle(
     data: Path,
     out: Path | None,
     split: str | None,
+    labels: str | None,
+    apex: MissingApex,
     device: TorchDevice,
     sensitivity: float,
     threads: int | None,
@@ -121,18 +149,31 @@ def _score_bundle(
         raise typer.BadParameter(f"{TRUTH} has no splits", param_hint="--split")
     if out:
         require_vacant(out)
-    config = Config(sensitivity=sensitivity, threads=threads or 1)
+    config, notes = Config(sensitivity=sensitivity, threads=threads or 1), Notes()
     with Recognizer(model, device.value, config) as recognizer, progress() as report:
-        results = [] if spotting else classify_samples(recognizer, data, split, report)
-        scores = score_spotting(recognizer, data, report) if spotting else score_results(results)
+        if spotting:
+            results, scores = [], score_spotting(recognizer, data, report)
+        else:
+            results = classify_samples(
+                recognizer, data, split, report, labels=labels, apex=apex.value, note=notes.add
+            )
+            scores = score_results(results)
     provenance = Bundle.load(model).manifest.provenance
     _publish(
-        scores, {name: provenance[name] for name in _COSTS if name in provenance}, results, out
+        scores,
+        {name: provenance[name] for name in _COSTS if name in provenance},
+        results,
+        notes,
+        out,
     )
 
 
 def _publish(
-    scores: dict[str, Scores], cost: dict[str, int], results: Sequence[Result], out: Path | None
+    scores: dict[str, Scores],
+    cost: dict[str, int],
+    results: Sequence[Result],
+    notes: Notes,
+    out: Path | None,
 ) -> None:
     from mer_trainer.evaluation.report import save_predictions, save_scores, score_table
 
@@ -140,6 +181,7 @@ def _publish(
         print(printable(line))
     if out:
         save_scores(scores, cost, out)
+        notes.save(out)
     if out and results:
         with needing("train"):
             save_predictions(results, out)

@@ -1,6 +1,7 @@
 """Options that several verbs share."""
 
 from enum import Enum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,3 +21,23 @@ class TorchDevice(str, Enum):
 
 
 DeviceOption = Annotated[TorchDevice, typer.Option(help="Where to run.")]
+
+
+class MissingApex(str, Enum):
+    estimate = "estimate"
+    middle = "middle"
+
+
+Data = Annotated[
+    Path, typer.Option(help="A corpus as its owners ship it, or a folder with labels.csv.")
+]
+Labels = Annotated[
+    str | None, typer.Option(metavar="SET", help="The corpus's label set: 3-class, 5-class, all.")
+]
+ApexOption = Annotated[
+    MissingApex,
+    typer.Option(help="For a clip with no apex: the peak of its motion, or its middle."),
+]
+Cache = Annotated[
+    Path | None, typer.Option(help="Keep features here, not in your user's cache folder.")
+]

@@ -6,9 +6,9 @@ from pathlib import Path
 from mer_sdk.errors import InputError
 from mer_trainer.corpora.labels import LabelSet, Row
 from mer_trainer.corpora.layouts import plain
+from mer_trainer.corpora.notes import Note
 from mer_trainer.corpora.owners import Shipment
 from mer_trainer.corpora.sheets import read_sheets, records
-from mer_trainer.corpora.timing import Note
 
 MEGC_LIST = "combined_3class_gt.csv"
 _CLASSES = {"0": "negative", "1": "positive", "2": "surprise"}

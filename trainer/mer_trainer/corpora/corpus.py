@@ -21,11 +21,11 @@ class Corpus:
     samples: list[Sample]
     notes: list[str] = field(default_factory=list)
 
-    def summary(self) -> str:
-        """Such as '5 samples of 2 subjects: negative 3, positive 2'."""
-        subjects = {sample.subject for sample in self.samples}
-        labels = tally([sample.label for sample in self.samples])
-        return f"{len(self.samples)} samples of {len(subjects)} subjects: {labels}"
+
+def summary(samples: list[Sample]) -> str:
+    """Such as '5 samples of 2 subjects: negative 3, positive 2'."""
+    subjects, labels = {sample.subject for sample in samples}, [sample.label for sample in samples]
+    return f"{len(samples)} samples of {len(subjects)} subjects: {tally(labels)}"
 
 
 def tally(words: list[str]) -> str:

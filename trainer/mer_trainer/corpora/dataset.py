@@ -6,7 +6,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,12 @@ from torch import Tensor
 
 from mer_sdk.arrays import Floats
 from mer_sdk.bundle import Vocabulary
-from mer_sdk.clips import peak_pair
 from mer_sdk.errors import InputError
-from mer_sdk.faces.yunet import load_detector
-from mer_sdk.features import MotionSpec, adopt_motion_map, crop_pair, motion_map
-from mer_sdk.frames import read_frames
-from mer_sdk.frames.naming import naming
-from mer_trainer.corpora.maps import MapReader
-from mer_trainer.corpora.table import NO_EXPRESSION, Sample, read_table
+from mer_sdk.features import MotionSpec
+from mer_trainer.corpora.extraction import Apex, extract
+from mer_trainer.corpora.notes import Note, unheard
+from mer_trainer.corpora.reading import read_corpus
+from mer_trainer.corpora.table import NO_EXPRESSION, Sample
 from mer_trainer.progress import Report, silent
 
 
@@ -38,11 +36,26 @@ class Dataset:
     inputs: dict[str, Floats]
 
     @classmethod
-    def load(cls, folder: Path, specs: dict[str, MotionSpec], report: Report = silent) -> Dataset:
-        samples = read_table(folder)
-        return cls(
-            samples, {name: _motion(folder, samples, spec, report) for name, spec in specs.items()}
+    def load(
+        cls,
+        folder: Path,
+        specs: dict[str, MotionSpec],
+        report: Report = silent,
+        *,
+        labels: str | None = None,
+        apex: Apex = "estimate",
+        cache: Path | None = None,
+        jobs: int = 1,
+        note: Note = unheard,
+    ) -> Dataset:
+        """`read_corpus`, then `extract`. `note` hears of each row that was repaired or left out."""
+        ((name, spec),) = specs.items()
+        corpus, motion = extract(
+            read_corpus(folder, labels), spec, apex=apex, cache=cache, jobs=jobs, report=report
         )
+        for line in corpus.notes:
+            note(line)
+        return cls(corpus.samples, {name: motion})
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -108,26 +121,3 @@ class Dataset:
         for values in self.inputs.values():
             digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()
-
-
-def _motion(folder: Path, samples: list[Sample], spec: MotionSpec, report: Report) -> Floats:
-    detector, maps = cache(load_detector), MapReader(folder)
-
-    def features(sample: Sample) -> Floats:
-        if (stored := maps.read(sample)) is not None:
-            is_picture = stored.dtype == np.uint8
-            return adopt_motion_map(stored.transpose(1, 2, 0), spec) if is_picture else stored
-        path = folder / sample.file
-        with naming(path):
-            frames = read_frames(path, fps=sample.fps)
-            pair = peak_pair(frames, detector(), sample.onset, sample.apex, sample.offset)
-        return motion_map(*crop_pair(pair.onset, pair.apex, spec), spec)
-
-    motion = np.empty((len(samples), *features(samples[0]).shape), np.float16)
-    for index, sample in enumerate(samples):
-        made = features(sample)
-        if made.shape != motion.shape[1:]:
-            raise InputError(f"{folder / sample.file}: its maps differ in size from the others")
-        motion[index] = made
-        report("Reading samples", index + 1, len(samples))
-    return motion

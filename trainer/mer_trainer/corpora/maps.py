@@ -1,5 +1,6 @@
 """Motion maps that are stored ready made."""
 
+from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from mer_sdk.arrays import Floats
 from mer_sdk.errors import InputError
+from mer_sdk.files import staged
 from mer_sdk.frames.images import IMAGE_SUFFIXES, read_image
-from mer_trainer.corpora.table import Sample
+from mer_trainer.corpora.table import Sample, write_table
 
 SIDES = (28, 56, 112, 224)
 _LARGEST = 65504  # that float16 holds
@@ -35,6 +37,22 @@ class MapReader:
         if not (np.abs(stack[sample.row]) <= _LARGEST).all():
             raise InputError(f"{path}: row {sample.row} holds NaN, or a number over {_LARGEST}")
         return stack[sample.row]
+
+
+def write_maps(samples: list[Sample], maps: Floats, out: Path) -> None:
+    """A new data folder, with a stack for each file that the samples came from."""
+    members = defaultdict(list)
+    for index, sample in enumerate(samples):
+        members[sample.file].append(index)
+    listed = {}
+    with staged(out) as folder:
+        folder.mkdir()
+        for number, (source, indices) in enumerate(members.items()):
+            name = f"{number:05}-{Path(source).name}.npy"
+            np.save(folder / name, maps[indices])
+            for row, index in enumerate(indices):
+                listed[index] = samples[index].model_copy(update={"file": name, "row": row})
+        write_table(folder, [listed[index] for index in range(len(samples))])
 
 
 def _load_stack(path: Path) -> Floats:

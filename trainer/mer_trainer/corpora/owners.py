@@ -12,10 +12,11 @@ from mer_sdk.frames.images import list_images
 from mer_trainer.corpora.corpus import tally
 from mer_trainer.corpora.labels import LabelSet, Row, by_length, every_label
 from mer_trainer.corpora.layouts import LAYOUTS, Layout, plain
+from mer_trainer.corpora.notes import Note, prefixed
 from mer_trainer.corpora.sheets import Sheet, read_sheets
 from mer_trainer.corpora.survey import Survey, is_video
 from mer_trainer.corpora.table import Sample
-from mer_trainer.corpora.timing import Note, Timing, prefixed
+from mer_trainer.corpora.timing import Timing
 
 
 @dataclass(frozen=True)

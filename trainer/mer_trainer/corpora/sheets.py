@@ -6,9 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook
-
-from mer_sdk.errors import InputError
+from mer_sdk.errors import InputError, needing
 
 SHEET_SUFFIXES = (".csv", ".xlsx", ".xls")
 
@@ -20,20 +18,10 @@ Records = dict[int, dict[str, str]]
 def read_sheets(path: Path) -> list[Sheet]:
     """A workbook's sheets. A CSV file counts as one sheet for each delimiter that it may have."""
     try:
-        if path.suffix.lower() == ".csv":
-            text = path.read_text(encoding="utf-8-sig")
-            return [
-                _as_text(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True))
-                for mark in ",;\t"
-            ]
-        with CalamineWorkbook.from_path(path) as book:
-            sheets = (
-                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-            )
-            return [_as_text(sheet.to_python(skip_empty_area=False)) for sheet in sheets]
+        return _read_csv(path) if path.suffix.lower() == ".csv" else _read_workbook(path)
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8; save it as 'CSV UTF-8'") from error
-    except (CalamineError, csv.Error, OSError) as error:
+    except (csv.Error, OSError) as error:
         raise InputError(f"{path}: not a readable table ({error})") from error
 
 
@@ -66,6 +54,28 @@ def records(sheet: Sheet, header: list[str | None], start: int = 0) -> Records:
         for number, row in enumerate(sheet[start:], start=start + 1)
     }
     return {number: cells for number, cells in rows.items() if cells}
+
+
+def _read_csv(path: Path) -> list[Sheet]:
+    text = path.read_text(encoding="utf-8-sig")
+    return [
+        _as_text(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True))
+        for mark in ",;\t"
+    ]
+
+
+def _read_workbook(path: Path) -> list[Sheet]:
+    with needing("train"):  # late, so that scoring a bundle on a CSV file needs no extra
+        from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = (
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            )
+            return [_as_text(sheet.to_python(skip_empty_area=False)) for sheet in sheets]
+    except CalamineError as error:
+        raise InputError(f"{path}: not a readable workbook ({error})") from error
 
 
 def _as_text(rows: Iterable[Iterable[object]]) -> Sheet:

@@ -12,8 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from mer_sdk.errors import InputError
 from mer_sdk.files import first_problem
 from mer_sdk.frames.naming import naming
+from mer_trainer.corpora.notes import Note, prefixed, unheard
 from mer_trainer.corpora.sheets import SHEET_SUFFIXES, find_records, read_sheets
-from mer_trainer.corpora.timing import Note, Timing, prefixed
+from mer_trainer.corpora.timing import Timing
 
 TABLE = "labels.csv"
 NO_EXPRESSION = "none"
@@ -87,7 +88,7 @@ def find_table(folder: Path) -> Path | None:
     return tables[0] if tables else None
 
 
-def read_table(path: Path, note: Note = lambda line: None) -> list[Sample]:
+def read_table(path: Path, note: Note = unheard) -> list[Sample]:
     """The samples of a table, or of a folder's table. `note` hears of each repair."""
     table = path if path.is_file() else find_table(path)
     if table is None:

@@ -5,15 +5,13 @@ from __future__ import annotations
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mer_sdk.errors import InputError
+from mer_trainer.corpora.notes import Note
 
 MOMENTS = ("onset", "apex", "offset")
-
-Note = Callable[[str], None]
-"""Called with a description of each repair."""
 
 _INSTEAD = {"onset": "the first frame is used", "apex": "treated as missing", "offset": "ignored"}
 
@@ -74,11 +72,6 @@ class Timing:
             if position is not None and numbers[position] != number:
                 note(f"the {name}, frame {number}, is missing: frame {numbers[position]} is used")
         return Timing(first, peak, last)
-
-
-def prefixed(note: Note, place: str) -> Note:
-    """The same, with each line saying which row it is about."""
-    return lambda line: note(f"{place}: {line}")
 
 
 def _number(name: str, cell: str | None, note: Note) -> int | None:

@@ -8,8 +8,12 @@ import numpy as np
 from mer_sdk import Prediction, Recognizer
 from mer_sdk.arrays import Floats
 from mer_sdk.errors import InputError
+from mer_sdk.faces.yunet import load_detector
+from mer_trainer.corpora.extraction import UNUSABLE, Apex, sample_pair
 from mer_trainer.corpora.maps import MapReader
-from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, read_table
+from mer_trainer.corpora.notes import Note, unheard
+from mer_trainer.corpora.reading import read_corpus
+from mer_trainer.corpora.table import NO_EXPRESSION, Sample
 from mer_trainer.evaluation.scores import Scores, f1, over_subjects
 from mer_trainer.progress import Report, silent
 
@@ -19,31 +23,50 @@ Result = tuple[Sample, Prediction]
 
 
 def classify_samples(
-    recognizer: Recognizer, folder: Path, split: str | None = None, report: Report = silent
+    recognizer: Recognizer,
+    folder: Path,
+    split: str | None = None,
+    report: Report = silent,
+    *,
+    labels: str | None = None,
+    apex: Apex = "estimate",
+    note: Note = unheard,
 ) -> list[Result]:
-    """What the SDK says about each expression of a data folder."""
+    """What the SDK says about each expression of a data folder. `note` hears of unusable ones."""
+    corpus = read_corpus(folder, labels)
+    for line in corpus.notes:
+        note(line)
     samples = [
         sample
-        for sample in read_table(folder)
+        for sample in corpus.samples
         if sample.label != NO_EXPRESSION and split in (None, sample.split)
     ]
     if not samples:
-        raise InputError(f"{folder / TABLE} has no expression in the split {split!r}")
+        raise InputError(f"{folder} has no expression in the split {split!r}")
     if unknown := {sample.label for sample in samples} - set(recognizer.labels):
         raise InputError(
-            f"{folder / TABLE}: the model knows {', '.join(recognizer.labels)}, "
+            f"{folder}: the model knows {', '.join(recognizer.labels)}, "
             f"but not {', '.join(sorted(unknown))}"
         )
 
-    maps, predictions = MapReader(folder), []
-    for sample in samples:
-        if (motion := maps.read(sample)) is None:
-            predictions.append(recognizer.classify(folder / sample.file, fps=sample.fps))
-        else:
-            predictions.append(recognizer.classify_motion(motion.transpose(1, 2, 0)))
-        report("Classifying", len(predictions), len(samples))
+    maps, detector = MapReader(corpus.folder), load_detector(recognizer.config.face_model)
 
-    return list(zip(samples, predictions, strict=True))
+    def classify(sample: Sample) -> Prediction:
+        if (motion := maps.read(sample)) is not None:
+            return recognizer.classify_motion(motion.transpose(1, 2, 0))
+        pair = sample_pair(corpus.folder, sample, detector, apex)
+        return recognizer.classify_pair(pair.onset.pixels, pair.apex.pixels)
+
+    results = []
+    for done, sample in enumerate(samples, start=1):
+        try:
+            results.append((sample, classify(sample)))
+        except UNUSABLE as error:
+            note(f"left out {error}")
+        report("Classifying", done, len(samples))
+    if not results:
+        raise InputError(f"{folder} has no usable sample")
+    return results
 
 
 def grouped(results: Sequence[Result]) -> dict[str, list[Result]]:

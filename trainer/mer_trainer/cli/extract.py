@@ -1,0 +1,56 @@
+"""`mer extract`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mer_sdk.cli.console import Jobs, limit_threads, needing, printable, progress, say
+from mer_trainer.cli.notes import Notes
+from mer_trainer.cli.options import ApexOption, Assignments, Cache, Data, Labels, MissingApex
+
+
+def extract(
+    data: Data,
+    recipe: Annotated[str, typer.Argument(help="The recipe whose features to make.")] = "mier-cvt",
+    out: Annotated[
+        Path | None, typer.Option(help="Also write a new data folder of the maps, without faces.")
+    ] = None,
+    labels: Labels = None,
+    apex: ApexOption = MissingApex.estimate,
+    cache: Cache = None,
+    jobs: Jobs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Check a corpus and cache its features. If it is stopped, the same command carries on.
+
+    Example: mer extract --data CASME2/ --labels 5-class --jobs 4
+    """
+    limit_threads(1)  # the clips are worked on in parallel instead
+    with needing("train"):
+        from mer_sdk.files import require_vacant
+        from mer_trainer.corpora.corpus import summary
+        from mer_trainer.corpora.dataset import Dataset
+        from mer_trainer.corpora.maps import write_maps
+        from mer_trainer.recipes import load_recipe
+
+    if out:
+        require_vacant(out)
+    specs, notes = load_recipe(recipe, assignments or ()).inputs, Notes()
+    with progress() as report:
+        dataset = Dataset.load(
+            data,
+            specs,
+            report,
+            labels=labels,
+            apex=apex.value,
+            cache=cache,
+            jobs=jobs or 1,
+            note=notes.add,
+        )
+    print(printable(summary(dataset.samples)))
+    if out:
+        (motion,) = dataset.inputs.values()
+        write_maps(dataset.samples, motion, out)
+        notes.save(out)
+        say(f"Wrote {out}. Next: mer evaluate {recipe} --data {out} --out RESULTS")
