@@ -65,6 +65,9 @@ def test_the_challenges_list_picks_and_labels_the_composite(shelf, tmp_path):
         ("smic-01", "positive"),
     ]
     assert any("s9_x was not found" in note for note in corpus.notes)
+    (tmp_path / "combined_3class_gt.csv").write_text("\n".join([*rows, "samm,1,001_1_1,7"]))
+    with pytest.raises(InputError, match="line 5: expected"):
+        read_corpus(tmp_path)
 
 
 def test_label_sets(shelf):
@@ -134,6 +137,8 @@ def test_a_wrong_folder_is_told_what_was_expected(shelf, tmp_path):
     for folder in (tmp_path, shelf / "samm/SAMM"):
         with pytest.raises(InputError, match=r"expected a labels\.csv .* spreadsheet .* CASME II"):
             read_corpus(folder)
+    with pytest.raises(InputError, match="001/001_1_1 looks like SAMM, but no table lists it"):
+        read_corpus(shelf / "samm/SAMM")
     shutil.copy(shelf / "samm/SAMM_Micro_FACS_Codes_v2.xlsx", tmp_path)
     with pytest.raises(InputError, match=r"SAMM: .* no frames such as 006/006_1_2/"):
         read_corpus(tmp_path)

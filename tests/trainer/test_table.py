@@ -112,6 +112,7 @@ def test_numbers_as_spreadsheets_write_them(tmp_path):
         (CLEAN.replace("subject", "who"), "no header row"),
         (CLEAN.replace("aus", "label"), "label appears twice"),
         (CLEAN.replace("12", "1.200"), "line 2: apex: '1.200' is not a frame number"),
+        (CLEAN.replace("4+7", "4,7"), "line 2 has more cells than the header"),
         (CLEAN.replace("12", "00:12"), "line 2: apex"),
         (CLEAN.replace("positive", ""), "line 3: label"),
         (CLEAN.splitlines()[0], "no samples"),

@@ -34,6 +34,11 @@ def explain(
     """
     if len(inputs) > 2:
         raise typer.BadParameter("give one clip or map, or two pictures")
+    numbers = [number for number in (onset, apex, offset) if number is not None]
+    if numbers != sorted(numbers) or (onset or 0) in (apex, offset):
+        raise typer.BadParameter("--onset, --apex and --offset must follow each other")
+    if numbers and len(inputs) == 2:
+        raise typer.BadParameter("frame numbers are for a clip, not for two pictures")
     if out.suffix.lower() not in _FORMATS:
         raise typer.BadParameter(f"its name must end in {', '.join(_FORMATS)}", param_hint="--out")
     if out.resolve() in [path.resolve() for path in inputs]:

@@ -1,6 +1,6 @@
 """The list with which MEGC 2019 picks and labels its clips of CASME II, SAMM and SMIC."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mer_sdk.errors import InputError
@@ -11,24 +11,21 @@ from mer_trainer.corpora.owners import Shipment
 from mer_trainer.corpora.sheets import read_sheets, records
 
 MEGC_LIST = "combined_3class_gt.csv"
+_CORPORA = ("casme2", "samm", "smic")
+_EXPECTED = "expected a corpus, a subject, a clip, and 0, 1 or 2"
 _CLASSES = {"0": "negative", "1": "positive", "2": "surprise"}
 
 
 def read_megc_list(path: Path, shipments: list[Shipment], note: Note) -> dict[str, LabelSet]:
     """A label set for each corpus that the list names."""
-    rows = [
-        row
-        for sheet in read_sheets(path)
-        for row in records(sheet, ["corpus", "subject", "clip", "label"]).values()
-        if len(row) == 4 and row["label"] in _CLASSES
-    ]
+    rows = list(_listed(path))
     if not rows:
-        raise InputError(f"{path}: expected rows of corpus, subject, clip and 0, 1 or 2")
+        raise InputError(f"{path}: {_EXPECTED}")
 
     present = {shipment.layout.name: set(map(_key, shipment.rows)) for shipment in shipments}
     label_sets = {}
-    for corpus in sorted({row["corpus"].lower() for row in rows}):
-        listed = [row for row in rows if row["corpus"].lower() == corpus]
+    for corpus in sorted({row["corpus"] for row in rows}):
+        listed = [row for row in rows if row["corpus"] == corpus]
         if corpus not in present:
             note(f"{path.name}: {corpus} was not found, so its {len(listed)} clips are left out")
             continue
@@ -39,8 +36,17 @@ def read_megc_list(path: Path, shipments: list[Shipment], note: Note) -> dict[st
     return label_sets
 
 
+def _listed(path: Path) -> Iterator[Row]:
+    for sheet in read_sheets(path):
+        for number, row in records(sheet, ["corpus", "subject", "clip", "label"]).items():
+            if (corpus := row.get("corpus", "").lower()) in _CORPORA:
+                if len(row) < 4 or not (label := _CLASSES.get(row["label"].removesuffix(".0"))):
+                    raise InputError(f"{path}, line {number}: {_EXPECTED}")
+                yield row | {"corpus": corpus, "label": label}
+
+
 def _label_set(listed: Iterable[Row]) -> LabelSet:
-    labels = {_key(row): _CLASSES[row["label"]] for row in listed}
+    labels = {_key(row): row["label"] for row in listed}
     return lambda row: labels.get(_key(row))
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from mer_sdk.errors import InputError, SourceError
 from mer_sdk.frames.images import list_images
+from mer_sdk.frames.naming import naming
 from mer_trainer.corpora.corpus import tally
-from mer_trainer.corpora.labels import LabelSet, Row, by_length, every_label
+from mer_trainer.corpora.labels import LabelSet, Row, by_length
 from mer_trainer.corpora.layouts import LAYOUTS, Layout, plain
 from mer_trainer.corpora.notes import Note, prefixed
 from mer_trainer.corpora.sheets import Sheet, read_sheets
@@ -36,10 +37,12 @@ class Shipment:
         outside = []
         for row, file in zip(self.rows, self.files, strict=True):
             if (label := label_set(row)) is None:
-                outside.append(every_label(row) or by_length(row))
+                outside.append("macro" if by_length(row) == "macro" else row.get("label", "blank"))
                 continue
             repairs: list[str] = []
             try:
+                if not row["subject"]:
+                    raise InputError("it names no subject")
                 if file is None:
                     raise InputError("its frames were not found")
                 timing = Timing.parse(row, repairs.append).bounded(layout.fps, repairs.append)
@@ -69,8 +72,13 @@ class Shipment:
 def find_shipments(survey: Survey, note: Note) -> list[Shipment]:
     """The corpora under a folder. `note` hears of those that are there only in part."""
     books = dict(_workbooks(survey, note))
-    shipments = (_shipment(layout, survey, books, note) for layout in LAYOUTS)
-    return [shipment for shipment in shipments if shipment]
+    shipments = [found for layout in LAYOUTS if (found := _shipment(layout, survey, books, note))]
+    for places in dict.fromkeys(layout.places for layout in LAYOUTS):  # CASME's are CASME II's
+        claimed = any(shipment.layout.places == places for shipment in shipments)
+        if not claimed and (copies := survey.copies(places)):
+            titles = " or ".join(layout.title for layout in LAYOUTS if layout.places == places)
+            note(f"{next(iter(copies[0].clips))} looks like {titles}, but no table lists it")
+    return shipments
 
 
 def _workbooks(survey: Survey, note: Note) -> Iterator[tuple[str, list[Sheet]]]:
@@ -87,7 +95,7 @@ def _shipment(
     note = prefixed(note, layout.title)
     copies = survey.copies(layout.places)
     if layout.table:
-        tables = {name: rows for name, book in books.items() if (rows := _rows(layout, book))}
+        tables = {name: rows for name in books if (rows := _rows(layout, name, books[name]))}
     else:
         fullest = sorted(copies, key=lambda copy: -len(copy.clips))[:1]
         tables = {copy.root: list(copy.clips.values()) for copy in fullest}
@@ -107,18 +115,16 @@ def _shipment(
     return Shipment(layout, survey.folder, rows, files)
 
 
-def _rows(layout: Layout, book: list[Sheet]) -> list[Row]:
+def _rows(layout: Layout, name: str, book: list[Sheet]) -> list[Row]:
     """The workbook's annotations, if it is this corpus's."""
     assert layout.table
-    rows = [row for row in (layout.table(book) or {}).values() if row.get("subject")]
-    names = [re.fullmatch(layout.clip, row.get("clip", ""), re.IGNORECASE) for row in rows]
-    if names.count(None) * 2 > len(rows):
+    with naming(name):
+        found = layout.table(book) or {}
+    rows = [{"subject": ""} | row for row in found.values() if "clip" in row]
+    matches = [re.fullmatch(layout.clip, row["clip"], re.IGNORECASE) for row in rows]
+    if matches.count(None) * 2 > len(rows):
         return []
-    return [
-        row | (name.groupdict() if name else {})
-        for row, name in zip(rows, names, strict=True)
-        if "clip" in row
-    ]
+    return [row | (m.groupdict() if m else {}) for row, m in zip(rows, matches, strict=True)]
 
 
 def _frame_numbers(clip: Path) -> Sequence[int]:

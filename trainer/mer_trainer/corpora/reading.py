@@ -9,6 +9,7 @@ from mer_trainer.corpora.corpus import Corpus, tally
 from mer_trainer.corpora.labels import THREE_CLASSES
 from mer_trainer.corpora.layouts import LAYOUTS
 from mer_trainer.corpora.owners import find_shipments
+from mer_trainer.corpora.sheets import SHEET_SUFFIXES
 from mer_trainer.corpora.survey import Survey
 from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, find_table, read_table
 
@@ -34,6 +35,8 @@ def read_corpus(folder: Path, labels: str | None = None) -> Corpus:
     """
     if not folder.exists():
         raise InputError(f"{folder} does not exist")
+    if folder.is_file() and folder.suffix.lower() not in SHEET_SUFFIXES:
+        raise InputError(f"{folder} is neither a folder nor a table: {_EXPECTED}")
     for reader in (_read_own, _read_shipped):
         if corpus := reader(folder, labels):
             if not corpus.samples:
@@ -85,8 +88,8 @@ def _read_shipped(folder: Path, labels: str | None) -> Corpus | None:
     notes: list[str] = []
     survey = Survey.of(folder)
     if not (shipments := find_shipments(survey, notes.append)):
-        if notes:
-            raise InputError(f"{folder} is not a data folder: {notes[-1]}; {_EXPECTED}")
+        if clues := notes or [f"{table} is no known table" for table in survey.tables]:
+            raise InputError(f"{folder} is not a data folder: {'; '.join([*clues[:2], _EXPECTED])}")
         return None
 
     layouts = [shipment.layout for shipment in shipments]
@@ -97,7 +100,7 @@ def _read_shipped(folder: Path, labels: str | None) -> Corpus | None:
     label_sets = {layout.name: layout.label_sets.get(labels) for layout in layouts}
     lists = [table for table in survey.tables if Path(table).name.lower() == MEGC_LIST]
     if lists and labels == "3-class":
-        label_sets = {**read_megc_list(folder / lists[0], shipments, notes.append)} or label_sets
+        label_sets = dict(read_megc_list(folder / lists[0], shipments, notes.append))
 
     samples = []
     for shipment in shipments:

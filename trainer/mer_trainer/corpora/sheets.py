@@ -43,6 +43,7 @@ def find_records(
             if required.issubset(header):
                 if twice := [field for field in columns if header.count(field) > 1]:
                     raise InputError(f"the column {columns[twice[0]]} appears twice")
+                _require_no_overflow(sheet, start)
                 return records(sheet, header, start)
     return None
 
@@ -54,6 +55,14 @@ def records(sheet: Sheet, header: list[str | None], start: int = 0) -> Records:
         for number, row in enumerate(sheet[start:], start=start + 1)
     }
     return {number: cells for number, cells in rows.items() if cells}
+
+
+def _require_no_overflow(sheet: Sheet, start: int) -> None:
+    """An unquoted 4,7 would silently move every later cell into the wrong column."""
+    width = len(sheet[start - 1])
+    for number, row in enumerate(sheet[start:], start=start + 1):
+        if any(row[width:]):
+            raise InputError(f"line {number} has more cells than the header: quote any with commas")
 
 
 def _read_csv(path: Path) -> list[Sheet]:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -84,7 +85,9 @@ def find_table(folder: Path) -> Path | None:
     names = {f"labels{suffix}" for suffix in SHEET_SUFFIXES}
     tables = sorted(path for path in folder.glob("*") if path.name.lower() in names)
     if len(tables) > 1:
-        raise InputError(f"{folder} has both {tables[0].name} and {tables[1].name}: name one")
+        raise InputError(
+            f"{folder} has both {tables[0].name} and {tables[1].name}: give the path of one"
+        )
     return tables[0] if tables else None
 
 
@@ -106,7 +109,8 @@ def read_table(path: Path, note: Note = unheard) -> list[Sample]:
         cells = {name: _APOSTROPHE.sub("", cell) for name, cell in row.items()}
         # If S01 and s01 were two subjects, one person would be on both sides of a split.
         for name in cells.keys() & {"subject", "corpus", "split"}:
-            cells[name] = spellings.setdefault((name, cells[name].casefold()), cells[name])
+            folded = unicodedata.normalize("NFKC", cells[name]).casefold()
+            cells[name] = spellings.setdefault((name, folded), cells[name])
         with naming(f"{table}, line {number}"):
             samples.append(_sample(cells, prefixed(note, f"{table.name}, line {number}")))
     return samples

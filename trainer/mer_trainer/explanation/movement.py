@@ -7,7 +7,8 @@ from pathlib import Path
 
 from mer_sdk.arrays import Floats, Image
 from mer_sdk.clips import Pair, still_pair
-from mer_sdk.errors import InputError
+from mer_sdk.errors import InputError, NoFaceError
+from mer_sdk.faces.finding import largest_face
 from mer_sdk.faces.yunet import load_detector
 from mer_sdk.features import MotionSpec, is_coherent
 from mer_sdk.frames.images import read_image
@@ -36,8 +37,8 @@ class Movement:
             if (stored := MapReader(folder).read(sample)) is None:
                 return cls._of_pair(sample_pair(folder, sample, load_detector()), spec)
             motion = stored_features(stored, spec).astype("float32")
-            if stored.dtype == "uint8" and (stored == stored[0]).all():
-                raise InputError("a grey picture is no motion map: give an onset and an apex")
+            if sample.row is None and _shows_a_face(path):
+                raise InputError("a photograph shows no movement: give an onset and an apex")
             if not is_coherent(motion):
                 raise InputError(_NOTHING)
         return cls(motion)
@@ -53,3 +54,11 @@ class Movement:
         if not pair.moved(sensitivity=1):
             raise InputError(_NOTHING)
         return cls(clip_features(pair, spec).astype("float32"), pair.apex.render(spec.window))
+
+
+def _shows_a_face(picture: Path) -> bool:
+    try:
+        largest_face(load_detector(), read_image(picture))
+    except NoFaceError:
+        return False
+    return True
