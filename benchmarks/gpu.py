@@ -24,7 +24,7 @@ from mer_sdk.gpu.device import Gpu
 from mer_sdk.gpu.flow import FlowSolver
 from mer_sdk.gpu.model import Model, map_weights
 from mer_sdk.gpu.network import KernelNetwork, Network
-from mer_sdk.gpu.pipeline import Pipeline
+from mer_sdk.gpu.pipeline import Feed, Pipeline
 from mer_sdk.gpu.reader import read_model
 from mer_sdk.gpu.timing import time_ms
 from mer_sdk.motion import FlowSettings
@@ -80,7 +80,7 @@ class Bench:
         maps = np.random.default_rng(0).normal(size=(batch, 3, INPUT_SIZE, INPUT_SIZE))
         motion = self.gpu.copy_of(maps, np.float32)
         out = self.gpu.empty(batch, outputs, dtype=np.float32)
-        return self.ours(lambda: network.enqueue(out, motion))
+        return self.ours(lambda: network.enqueue(out, {"motion": motion}))
 
 
 def row(name: str, ours_ms: float, theirs_ms: float | None = None, note: str = "") -> None:
@@ -151,8 +151,8 @@ def time_pair(bench: Bench, network: Network, settings: FlowSettings, outputs: i
     motion, on_gpu = gpu.empty(1, 3, *side, dtype=np.float32), gpu.copy_of(crops, np.uint8)
     solver = FlowSolver(gpu, settings, *side)
     row("flow and strain", bench.ours(lambda: solver.enqueue(motion, on_gpu)))
-    pipeline = Pipeline(gpu, network, settings, INPUT_SIZE, outputs)
-    whole = bench.time(lambda: pipeline.run_pair(*crops[0]), lambda: None)
+    pipeline = Pipeline(gpu, network, {"motion": Feed(motion.shape[1:], settings)}, outputs)
+    whole = bench.time(lambda: pipeline.run_crops({"motion": crops[0]}), lambda: None)
     row("frame pair to probabilities", whole, note=f"(target on an H100: {PAIR_TARGET_MS} ms)")
 
 

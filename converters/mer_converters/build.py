@@ -44,7 +44,7 @@ def build_engine(
             except SetupError as error:
                 report(f"The {kind} engine is of no use: {error}")
             else:
-                report(f"The {kind} engine agrees with the CPU: {milliseconds:.3f} ms a pair")
+                report(f"The {kind} engine agrees with the CPU: {milliseconds:.3f} ms an event")
                 passed.append((milliseconds, kind, plan))
     if not passed:
         raise SetupError("no engine was kept, since none built and verified: use the device 'cuda'")
@@ -58,4 +58,4 @@ def _verify_and_time(bundle: Bundle, index: int, plan: bytes, reference: Referen
     with closing(open_tensorrt(bundle, index, plan)) as runner:
         if not (difference := reference.compare(runner)).acceptable:
             raise SetupError(f"it differs from the CPU by {difference}")
-        return time_ms(lambda: runner.run_pair(*reference.pairs[0]), wait=lambda: None)
+        return time_ms(lambda: runner.run_crops(reference.crops[0]), wait=lambda: None)

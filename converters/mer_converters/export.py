@@ -10,15 +10,17 @@ import onnx
 import onnxsim
 import torch
 
+from mer_converters.specimens import specimen_clips
 from mer_converters.storage import store_weights_as_half
 from mer_sdk.arrays import Floats
 from mer_sdk.backends.cpu import CpuRunner
 from mer_sdk.backends.runner import TOLERANCE, check_error
 from mer_sdk.bundle import MANIFEST, Bundle, Manifest, StoredFile
-from mer_sdk.errors import BundleError
-from mer_sdk.features import MotionSpec, adopt_motion_map, with_strain
+from mer_sdk.errors import BundleError, InputError
+from mer_sdk.features import InputSpec, MotionSpec, Specs, adopt_motion_map, with_strain
 from mer_sdk.files import require_vacant, staged
 from mer_trainer.checkpoint import Checkpoint
+from mer_trainer.corpora.extraction import clip_features
 from mer_trainer.models.cost import measure_cost
 from mer_trainer.models.network import Network
 from mer_trainer.synthesis.anatomy import displacement
@@ -32,16 +34,17 @@ def export_bundle(run: Path, out: Path) -> float:
     require_vacant(out)
     checkpoint = Checkpoint.load(run)
     info, network = checkpoint.info, checkpoint.network()
-    ((name, spec),) = info.recipe.inputs.items()
-    motion = _check_input(spec)
+    if not info.step:
+        raise InputError(f"{run} stopped before its classifier began: run mer train again")
+    inputs = {name: _check_input(spec) for name, spec in info.recipe.inputs.items()}
     with torch.no_grad():
-        expected = network(torch.from_numpy(motion).float())
+        expected = network(*(torch.from_numpy(batch).float() for batch in inputs.values()))
 
     with staged(out) as folder:
         folder.mkdir()
         graph, check = folder / "model.onnx", folder / "check.npz"
-        onnx.save(_to_onnx(network, name, spec), graph)
-        arrays = {name: motion} | {output: value.numpy() for output, value in expected.items()}
+        onnx.save(_to_onnx(network, info.recipe.inputs), graph)
+        arrays = inputs | {output: value.numpy() for output, value in expected.items()}
         np.savez_compressed(check, **arrays)  # type: ignore[arg-type]
         manifest = Manifest(
             name=info.recipe.name,
@@ -65,16 +68,17 @@ def export_bundle(run: Path, out: Path) -> float:
     return error
 
 
-def _to_onnx(network: Network, name: str, spec: MotionSpec) -> onnx.ModelProto:
+def _to_onnx(network: Network, specs: Specs) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists torchvision's absence
+    batches = [torch.export.Dim("batch"), *[torch.export.Dim.DYNAMIC] * (len(specs) - 1)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # torch's own, about torch's own internals
         program = torch.onnx.export(
             network,
-            (torch.zeros(2, 3, spec.size, spec.size),),
-            input_names=[name],
+            tuple(torch.zeros(2, *spec.shape) for spec in specs.values()),
+            input_names=list(specs),
             output_names=list(network.sizes),
-            dynamic_shapes=(({0: torch.export.Dim("batch")},),),
+            dynamic_shapes=(tuple({0: batch} for batch in batches),),
             opset_version=_OPSET,
             verbose=False,
         )
@@ -89,8 +93,10 @@ def _to_onnx(network: Network, name: str, spec: MotionSpec) -> onnx.ModelProto:
     return model
 
 
-def _check_input(spec: MotionSpec) -> Floats:
-    """One map for each kind of expression: three, so the batch is not the size that was traced."""
+def _check_input(spec: InputSpec) -> Floats:
+    """One for each kind of expression: three, so the batch is not the size that was traced."""
+    if not isinstance(spec, MotionSpec):
+        return np.stack([clip_features(clip, spec) for clip in specimen_clips()])
     rng = np.random.default_rng(0)
     # Coarse maps, enlarged, compress to almost nothing.
     grid = spec.model_copy(update={"size": 28}).window.points()

@@ -3,7 +3,8 @@
 import onnx
 
 from mer_sdk.errors import SetupError
-from mer_sdk.gpu.engine import INPUT, PROFILES
+from mer_sdk.gpu.engine import LEAST_BATCHES
+from mer_sdk.gpu.network import largest_batch
 from mer_sdk.gpu.trt import checked, logger, tensorrt
 
 _FIX = "use the device 'cuda'"
@@ -26,10 +27,12 @@ def build_plan(model: onnx.ModelProto, timings: bytes) -> tuple[bytes, bytes]:
         raise SetupError(f"TensorRT could not read the graph ({reason}): {_FIX}")
 
     config = builder.create_builder_config()
-    sample = tuple(network.get_input(0).shape)[1:]
-    for least, most in PROFILES:
+    inputs = map(network.get_input, range(network.num_inputs))
+    shapes = {tensor.name: tuple(tensor.shape)[1:] for tensor in inputs}
+    for least, most in zip(LEAST_BATCHES, (1, largest_batch(shapes.values())), strict=True):
         profile = builder.create_optimization_profile()
-        profile.set_shape(INPUT, (least, *sample), (most, *sample), (most, *sample))
+        for name, shape in shapes.items():
+            profile.set_shape(name, (least, *shape), (most, *shape), (most, *shape))
         config.add_optimization_profile(profile)
     cache = config.create_timing_cache(timings)
     # One that is damaged, or from another driver, is only a lost saving.

@@ -6,7 +6,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from mer_sdk.arrays import Floats
 from mer_sdk.bundle import Bundle
-from mer_sdk.gpu.engine import INPUT, OUTPUT
+from mer_sdk.gpu.engine import OUTPUT
 from mer_sdk.gpu.graph import Graph, MismatchError, Value
 from mer_sdk.gpu.operators import ATTENTION, DOMAIN, DSC, VERSION, Operator
 from mer_sdk.gpu.reader import read_attention, read_dsc
@@ -20,8 +20,7 @@ def engine_graph(bundle: Bundle, *, fused: bool) -> onnx.ModelProto:
     if fused:
         fuse(graph)
     to_half(graph)
-    (name,) = bundle.manifest.inputs
-    return _finish(graph, name, bundle.manifest.vocabulary.output_sizes())
+    return _finish(graph, list(bundle.manifest.inputs), bundle.manifest.vocabulary.output_sizes())
 
 
 def fuse(graph: Graph) -> None:
@@ -41,9 +40,12 @@ def fuse(graph: Graph) -> None:
 def to_half(graph: Graph) -> None:
     """Put FP16 in the graph itself, since TensorRT 11 has no flag for it.
 
-    Everything from the first weighted layer on is FP16, except the nodes that make the outputs.
+    Everything from the first weighted layer on is FP16, except the nodes that make the outputs,
+    and warps with their coordinates, which FP16 would round by a good part of a micro-expression.
     """
-    outputs = {output.name for output in graph.model.graph.output}
+    warps = [node for node in graph.model.graph.node if node.op_type == "GridSample"]
+    exact = {output.name for output in graph.model.graph.output}
+    exact |= {name for node in warps for name in (node.input[1], *node.output)}
     halves: set[str] = set()
     converted: set[str] = set()
     nodes = []
@@ -66,8 +68,9 @@ def to_half(graph: Graph) -> None:
 
     for node in graph.model.graph.node:
         downstream = node.op_type in _WEIGHTED or not halves.isdisjoint(node.input)
-        half = downstream and outputs.isdisjoint(node.output) and node.op_type != "Cast"
-        node.input[:] = [as_type(name, half) for name in node.input]
+        half = downstream and exact.isdisjoint(node.output) and node.op_type != "Cast"
+        values = 1 if node.op_type == "Resize" else None  # its scales are always FP32
+        node.input[:values] = [as_type(name, half) for name in node.input[:values]]
         if half:
             halves.update(filter(is_float, node.output))
         nodes.append(node)
@@ -106,13 +109,12 @@ def _plugin_node(
     return node
 
 
-def _finish(graph: Graph, input_name: str, outputs: dict[str, int]) -> onnx.ModelProto:
+def _finish(graph: Graph, inputs: list[str], outputs: dict[str, int]) -> onnx.ModelProto:
     """A model of only what is used, with the outputs joined so that one copy brings them down."""
     nodes = [helper.make_node("Concat", list(outputs), [OUTPUT], axis=1)]
     needed = set(outputs)
     for node in reversed(graph.model.graph.node):
         if node.output[0] not in graph.constants and not needed.isdisjoint(node.output):
-            node.input[:] = [INPUT if name == input_name else name for name in node.input]
             needed.update(node.input)
             nodes.insert(0, node)
 
@@ -123,7 +125,7 @@ def _finish(graph: Graph, input_name: str, outputs: dict[str, int]) -> onnx.Mode
     body = helper.make_graph(
         nodes,
         "engine",
-        [batch_of(INPUT, *graph[input_name].shape)],
+        [batch_of(name, *graph[name].shape) for name in inputs],
         [batch_of(OUTPUT, sum(outputs.values()))],
         [numpy_helper.from_array(graph.constants[name], name) for name in used],
     )

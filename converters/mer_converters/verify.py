@@ -4,24 +4,19 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from mer_sdk.arrays import Floats, Image
+from mer_converters.specimens import specimen_clips
+from mer_sdk.arrays import Floats
 from mer_sdk.backends import GPU_DEVICES, Outputs, Runner, open_runner
 from mer_sdk.backends.cpu import CpuRunner
 from mer_sdk.backends.runner import TOLERANCE, WrongResultError, check_error
 from mer_sdk.bundle import Bundle
 from mer_sdk.config import Config
 from mer_sdk.errors import MerError
-from mer_sdk.features import MotionSpec, even_light
-from mer_trainer.synthesis.anatomy import displacement
-from mer_trainer.synthesis.expressions import PROTOTYPES, draw_expression
+from mer_sdk.features import make_crops
 
 FLOW_TOLERANCE_PX = 0.02
-
-_PEAK_PX = 2.0
-_SENSOR_NOISE = 1.5
 
 
 @dataclass(frozen=True)
@@ -40,24 +35,30 @@ class Difference:
 
 
 class Reference:
-    """A pair of crops for each kind of expression, and what the CPU makes of them."""
+    """The crops of a clip for each kind of expression, and what the CPU makes of them."""
 
     def __init__(self, bundle: Bundle) -> None:
-        (spec,) = bundle.manifest.inputs.values()
-        rng = np.random.default_rng(0)
-        self.pairs = [_expression_pair(rng, label, spec) for label in PROTOTYPES]
+        specs = bundle.manifest.inputs
+        self.crops = [make_crops(clip, specs) for clip in specimen_clips()]
+        self._flows = [name for name, spec in specs.items() if spec.is_flow]
         with closing(CpuRunner(bundle)) as cpu:
             self.check_error = check_error(cpu, bundle)
-            self._maps = np.stack([cpu.motion_map(*pair) for pair in self.pairs])
-            self._rows = _rows(cpu.run(self._maps))
+            self._inputs = self._tensors(cpu)
+            self._rows = _rows(cpu.run(self._inputs))
 
     def compare(self, runner: Runner) -> Difference:
-        """Each pair alone from its crops, and all of their maps as one batch."""
-        maps = np.stack([runner.motion_map(*pair) for pair in self.pairs])
-        alone = np.concatenate([_rows(runner.run_pair(*pair)) for pair in self.pairs])
-        together = _rows(runner.run(self._maps))
-        flow = np.linalg.norm((maps - self._maps)[:, :2], axis=1).mean(axis=(1, 2))
-        return Difference(float(np.abs([alone, together] - self._rows).max()), float(flow.max()))
+        """Each clip alone from its crops, and all of their tensors as one batch."""
+        inputs = self._tensors(runner)
+        alone = np.concatenate([_rows(runner.run_crops(crops)) for crops in self.crops])
+        together = _rows(runner.run(self._inputs))
+        errors = [(inputs[name] - self._inputs[name])[..., :2, :, :] for name in self._flows]
+        flows = [np.linalg.norm(error, axis=-3).mean(axis=(-2, -1)).max() for error in errors]
+        probability = np.abs([alone, together] - self._rows).max()
+        return Difference(float(probability), float(np.max(flows, initial=0)))
+
+    def _tensors(self, runner: Runner) -> dict[str, Floats]:
+        samples = [runner.tensors(crops) for crops in self.crops]
+        return {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
 
 
 def verify_devices(bundle: Bundle, gpu: int = 0) -> Iterator[tuple[str, str, str]]:
@@ -85,23 +86,3 @@ def _verdict(passed: bool) -> str:
 
 def _rows(outputs: Outputs) -> Floats:
     return np.concatenate(list(outputs.values()), axis=1)
-
-
-def _expression_pair(rng: np.random.Generator, label: str, spec: MotionSpec) -> tuple[Image, Image]:
-    """Skin-like texture, before and after an expression, with a camera's noise."""
-    shape = (spec.size, spec.size)
-    # Amplitude grows with scale, as it does in photographs.
-    scales = [s * cv2.GaussianBlur(rng.normal(size=shape), (0, 0), s) for s in (1, 3, 9)]
-    skin = (128 + 30 * np.sum(scales, axis=0)).astype(np.float32)
-    grid = spec.window.points()
-    field = displacement(draw_expression(rng, label).pulls, grid[0].real, grid[:, 0].imag)
-    field *= _PEAK_PX / np.abs(field).max()
-    y, x = np.indices(shape, np.float32)
-    moved = cv2.remap(
-        skin, x - field.real, y - field.imag, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
-    )
-    onset, apex = (
-        even_light(np.clip(image + rng.normal(0, _SENSOR_NOISE, shape), 0, 255).astype(np.uint8))
-        for image in (skin, moved)
-    )
-    return onset, apex

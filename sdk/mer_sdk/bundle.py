@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mer_sdk.arrays import Floats
 from mer_sdk.errors import BundleError
-from mer_sdk.features import MotionSpec
+from mer_sdk.features import InputSpec
 from mer_sdk.files import first_problem
 
 FORMAT_VERSION = 1
@@ -70,7 +70,7 @@ class Manifest(_Schema):
     format_version: int = FORMAT_VERSION
     name: str
     vocabulary: Vocabulary
-    inputs: dict[str, MotionSpec] = Field(min_length=1, max_length=1)
+    inputs: dict[str, InputSpec] = Field(min_length=1)
     graph: StoredFile
     check: StoredFile
     provenance: dict[str, Any] = {}

@@ -5,8 +5,7 @@ from mer_sdk.backends import Outputs, Runner, open_runner
 from mer_sdk.bundle import Bundle
 from mer_sdk.config import Config, Device
 from mer_sdk.errors import InputError
-from mer_sdk.faces.patch import Patch
-from mer_sdk.features import adopt_motion_map, crop_pair, is_coherent, still_mouth
+from mer_sdk.features import Clip, Needs, adopt_motion_map, is_coherent, lone_map, make_crops
 from mer_sdk.types import Prediction
 
 # Below this probability of any expression, the model abstains. It is low because a ready map has no
@@ -16,7 +15,8 @@ _ABSTAIN_BELOW = 0.15
 
 class Classifier:
     def __init__(self, bundle: Bundle, device: Device, config: Config) -> None:
-        (self.spec,) = bundle.manifest.inputs.values()
+        self._specs = bundle.manifest.inputs
+        self.needs = Needs.of(self._specs)
         self.vocabulary = bundle.manifest.vocabulary
         self._emotions = config.emotions
         self._runner: Runner | None = open_runner(bundle, device, config)
@@ -32,23 +32,19 @@ class Classifier:
         if runner is not None:
             runner.close()
 
-    def of_pair(
-        self, onset: Patch, apex: Patch, *, brows_only: bool = False, least: float = _ABSTAIN_BELOW
-    ) -> tuple[Prediction, float]:
+    def of_clip(self, clip: Clip, least: float = _ABSTAIN_BELOW) -> tuple[Prediction, float]:
         """The prediction for a movement, and the probability that it is an expression at all.
 
         Below `least` of that, it abstains.
         """
-        onset_crop, apex_crop = crop_pair(onset, apex, self.spec)
-        if brows_only:
-            apex_crop = still_mouth(onset_crop, apex_crop, self.spec)
-        return self._predict(self.runner.run_pair(onset_crop, apex_crop), least)
+        return self._predict(self.runner.run_crops(make_crops(clip, self._specs)), least)
 
     def of_motion_map(self, uvs: Floats) -> Prediction:
-        motion = adopt_motion_map(uvs, self.spec)
+        name, spec = lone_map(self._specs)
+        motion = adopt_motion_map(uvs, spec)
         if not is_coherent(motion):
             return self.of_stillness()
-        return self._predict(self.runner.run(motion[None]), _ABSTAIN_BELOW)[0]
+        return self._predict(self.runner.run({name: motion[None]}), _ABSTAIN_BELOW)[0]
 
     def of_stillness(self) -> Prediction:
         """The network would normalise noise into a signal, so it is not asked."""

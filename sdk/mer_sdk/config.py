@@ -18,6 +18,7 @@ class Config:
         sensitivity: From 0.25 to 4. At 2, movements half as large count, and so does more noise.
         emotions: If False, results describe the movement only: action units, no label or scores.
         max_faces: How many faces are followed at once, from 1 to 64. Larger ones are taken first.
+        interval_s: How often a still-image model labels each face of a stream, from 0.1 to 3600.
         threads: How many threads the network may use on the CPU.
         gpu: Which GPU the devices "cuda" and "tensorrt" use, counted from 0.
         face_model: YuNet's ONNX file, in place of the copy that is installed or downloaded.
@@ -26,6 +27,7 @@ class Config:
     sensitivity: float = 1.0
     emotions: bool = True
     max_faces: int = 8
+    interval_s: float = 1.0
     threads: int = 1
     gpu: int = 0
     face_model: str | os.PathLike[str] | None = None
@@ -34,6 +36,7 @@ class Config:
         limits = {
             "sensitivity": (Real, 0.25, 4),
             "max_faces": (Integral, 1, 64),
+            "interval_s": (Real, 0.1, 3600),
             "threads": (Integral, 1, 256),
             "gpu": (Integral, 0, 255),
         }

@@ -1,100 +1,98 @@
-"""From two moments of a face to a network's input. Training and streams share every line of it."""
+"""From a movement of a face to a network's inputs. Training and streams share every line of it.
 
-from typing import Literal
+Each input has a specification, which travels unchanged from recipe to checkpoint to bundle. Its
+`crops` selects and warps uint8 pictures on the host, and its `tensor` turns those into numbers,
+which a GPU may do instead. Normalising is the network's own first layer.
+"""
 
-import cv2
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from mer_sdk.arrays import Floats, Image
 from mer_sdk.errors import InputError
-from mer_sdk.faces.geometry import Window
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import View, stabilise
-from mer_sdk.motion import FlowSettings, optical_flow, optical_strain
+from mer_sdk.frames import Frame
+from mer_sdk.inputs.clip import Clip
+from mer_sdk.inputs.maps import adopt_motion_map, is_coherent
+from mer_sdk.inputs.motion import (
+    FlowSpec,
+    MotionSpec,
+    crop_pair,
+    even_light,
+    motion_map,
+    with_strain,
+)
+from mer_sdk.inputs.pictures import FramesSpec, PhotoSpec
+
+__all__ = [
+    "Clip",
+    "FlowSpec",
+    "FramesSpec",
+    "InputSpec",
+    "MotionSpec",
+    "Needs",
+    "PhotoSpec",
+    "Specs",
+    "adopt_motion_map",
+    "crop_pair",
+    "even_light",
+    "is_coherent",
+    "lone_map",
+    "make_crops",
+    "make_tensors",
+    "motion_map",
+    "with_strain",
+]
+
+InputSpec = Annotated[MotionSpec | FlowSpec | FramesSpec | PhotoSpec, Field(discriminator="kind")]
+Specs = Mapping[str, InputSpec]
+"""A model's inputs by name."""
 
 
-class MotionSpec(BaseModel):
-    """How to make a 3 x size x size map of u, v and strain, from onset to apex.
-
-    It travels unchanged from recipe to checkpoint to bundle. The default framing puts the pupils
-    near (0.24, 0.24) and (0.76, 0.24) of the width and height, and the lips near 0.78.
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What a model's inputs ask of whoever gathers a clip for it.
 
     Attributes:
-        size: The crop's side in pixels.
-        span: The crop's side, in distances between the pupils.
-        top: Where the crop starts, in the same unit, counted down from the pupils.
-        flow: The TV-L1 parameters.
+        movement: False if one picture is enough.
+        between: The frames between onset and offset.
+        colour: Patches that carry their colour.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    movement: bool = True
+    between: bool = False
+    colour: bool = False
 
-    kind: Literal["motion"] = "motion"
-    size: int = Field(default=224, ge=16, le=1024)
-    span: float = Field(default=1.9, ge=1, le=3)
-    top: float = Field(default=-0.46, ge=-2, le=0)
-    flow: FlowSettings = FlowSettings()
-
-    @property
-    def window(self) -> Window:
-        return Window(self.size, self.span, self.top)
-
-
-def crop_pair(onset: Patch, apex: Patch, spec: MotionSpec) -> tuple[Image, Image]:
-    """Both moments as grey crops, aligned with each other and evenly lit."""
-    apex = stabilise(apex, View.of(onset))
-    return even_light(onset.render(spec.window)), even_light(apex.render(spec.window))
-
-
-def even_light(crop: Image) -> Image:
-    """Divide by the local brightness, so that neither exposure nor skin tone changes the flow."""
-    side = len(crop) // 10 * 2 + 1
-    brightness = cv2.boxFilter(crop, cv2.CV_32F, (side, side)) + 4
-    return cv2.divide(crop, brightness, scale=128, dtype=cv2.CV_8U)
-
-
-def still_mouth(onset_crop: Image, apex_crop: Image, spec: MotionSpec) -> Image:
-    """The apex, fading below the cheekbones into the onset, so that only the upper face moves."""
-    heights = spec.top + spec.span * (np.arange(spec.size)[:, None] + 0.5) / spec.size
-    share = np.interp(heights, [0.25, 0.5], [1, 0])
-    return (share * apex_crop + (1 - share) * onset_crop).round().astype(np.uint8)
-
-
-def motion_map(onset_crop: Image, apex_crop: Image, spec: MotionSpec) -> Floats:
-    """The network's input, in pixels. Normalising is the network's own first layer."""
-    return with_strain(optical_flow(onset_crop, apex_crop, spec.flow))
-
-
-def with_strain(flow: Floats) -> Floats:
-    """An H x W x 2 flow as 3 x H x W: u, v and strain."""
-    return np.stack([flow[..., 0], flow[..., 1], optical_strain(flow)])
-
-
-def is_coherent(motion: Floats) -> bool:
-    """Whether neighbouring parts of a map move together, as skin does and noise does not."""
-    for plane in motion[:2]:
-        cells = cv2.resize(plane, (28, 28), interpolation=cv2.INTER_AREA)
-        # Two cells apart, as resizing makes adjacent ones alike. Noise gives twice its variance.
-        unlike = (np.var(cells[2:] - cells[:-2]) + np.var(cells[:, 2:] - cells[:, :-2])) / 2
-        if unlike < 1.6 * cells.var():
-            return True
-    return False
-
-
-def adopt_motion_map(uvs: Floats, spec: MotionSpec) -> Floats:
-    """Someone else's H x W x 3 map, of any size, scale and zero point, as the network's input."""
-    uvs = np.asarray(uvs)
-    if uvs.ndim != 3 or uvs.shape[2] != 3 or min(uvs.shape[:2]) < 4 or uvs.dtype.kind not in "fiu":
-        raise InputError(
-            f"a motion map is H x W x 3 numbers (u, v, strain), at least 4 x 4; "
-            f"got {uvs.dtype} of shape {uvs.shape}"
+    @classmethod
+    def of(cls, specs: Specs) -> "Needs":
+        kinds = {type(spec) for spec in specs.values()}
+        return cls(
+            movement=kinds != {PhotoSpec},
+            between=not kinds.isdisjoint({FlowSpec, FramesSpec}),
+            colour=any(
+                isinstance(spec, FramesSpec | PhotoSpec) and spec.colour for spec in specs.values()
+            ),
         )
-    if not np.isfinite(uvs).all():
-        raise InputError("the motion map holds NaN or infinity")
-    channels = np.moveaxis(uvs, 2, 0).astype(np.float64, order="C")
-    spread = np.ptp(channels, axis=(1, 2), keepdims=True)
-    unit = (channels - channels.min(axis=(1, 2), keepdims=True)) / np.where(spread > 0, spread, 1)
-    size = (spec.size, spec.size)
-    return np.stack(
-        [cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in unit.astype(np.float32)]
-    )
+
+    def equip(self, patch: Patch, frame: Frame) -> Patch:
+        """A patch of this frame, with all that is to be kept of it."""
+        return patch.with_colour(frame.colour) if self.colour else patch
+
+
+def lone_map(specs: Specs) -> tuple[str, MotionSpec]:
+    """The only input of a model that takes nothing but one motion map, and its name."""
+    (name, spec), *others = specs.items()
+    if others or not isinstance(spec, MotionSpec):
+        raise InputError("this model takes pictures or clips, not one motion map")
+    return name, spec
+
+
+def make_crops(clip: Clip, specs: Specs) -> dict[str, Image]:
+    return {name: spec.crops(clip) for name, spec in specs.items()}
+
+
+def make_tensors(crops: Mapping[str, Image], specs: Specs) -> dict[str, Floats]:
+    return {name: spec.tensor(crops[name]) for name, spec in specs.items()}

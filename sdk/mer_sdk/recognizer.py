@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator
+from pathlib import Path
 
 import numpy as np
 
 from mer_sdk.arrays import Floats, Image
 from mer_sdk.bundle import Bundle
 from mer_sdk.classifier import Classifier
-from mer_sdk.clips import Pair, peak_pair, still_pair, warm_kernels
+from mer_sdk.clips import has_moved, least_presence, pair_clip, peak_clip, photo_clip, warm_kernels
 from mer_sdk.config import Config, Device
 from mer_sdk.errors import InputError
+from mer_sdk.faces.finding import largest_face
+from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.yunet import load_detector
-from mer_sdk.frames import Source, describe, read_frames
-from mer_sdk.frames.images import to_grey
+from mer_sdk.features import Clip, Needs
+from mer_sdk.frames import Frame, Source, describe, read_frames
+from mer_sdk.frames.images import IMAGE_SUFFIXES, read_image
 from mer_sdk.frames.naming import is_url, naming
 from mer_sdk.stream import Stream
 from mer_sdk.types import Event, Prediction
@@ -58,6 +62,11 @@ class Recognizer:
     def labels(self) -> tuple[str, ...]:
         return self._classifier.vocabulary.labels
 
+    @property
+    def needs(self) -> Needs:
+        """What the model's inputs ask for. Without `needs.movement`, it labels still pictures."""
+        return self._classifier.needs
+
     def recognize(
         self, source: Source, *, fps: float | None = None
     ) -> Generator[Event, None, None]:
@@ -80,15 +89,31 @@ class Recognizer:
     def classify(self, clip: str | os.PathLike[str], *, fps: float | None = None) -> Prediction:
         """The largest movement of the largest face in a video or frame folder that starts at rest.
 
+        A still-image model also takes a picture's file.
+
         Raises:
             NoFaceError: No frame has a face.
         """
         if isinstance(clip, int) or is_url(clip):
             raise InputError(f"{describe(clip)}: classify takes a file or folder; use recognize")
         with naming(clip):
-            return self._classify(
-                peak_pair(read_frames(clip, fps, self.config.threads), self._detector)
-            )
+            path = Path(clip)
+            if not self.needs.movement and path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+                return self.classify_photo(read_image(path, colour=True))
+            frames = read_frames(clip, fps, self.config.threads)
+            return self.classify_clip(peak_clip(frames, self._detector, self.needs))
+
+    def classify_photo(self, photo: Image, *, rgb: bool = False) -> Prediction:
+        """The largest face of a BGR or grey picture (or RGB), by a still-image model.
+
+        Raises:
+            NoFaceError: The picture has no face.
+        """
+        frame = Frame.of(0, 0, photo, rgb=rgb)
+        if self.needs.movement:
+            raise InputError("one picture shows no movement: this model needs a clip")
+        pose = Pose.of_landmarks(largest_face(self._detector, frame.grey))
+        return self.classify_clip(photo_clip(frame, pose, self.needs))
 
     def classify_pair(self, onset: Image, apex: Image, *, rgb: bool = False) -> Prediction:
         """The movement of the largest face from one BGR or grey picture (or RGB) to another.
@@ -98,8 +123,8 @@ class Recognizer:
         Raises:
             NoFaceError: Either picture has no face.
         """
-        greys = to_grey(onset, rgb=rgb), to_grey(apex, rgb=rgb)
-        return self._classify(still_pair(*greys, self._detector))
+        first, second = (Frame.of(0, 0, picture, rgb=rgb) for picture in (onset, apex))
+        return self.classify_clip(pair_clip(first, second, self._detector, self.needs))
 
     def classify_motion(self, uvs: Floats) -> Prediction:
         """A ready H x W x 3 map of u (right), v (down) and strain, of any size and scale.
@@ -109,11 +134,18 @@ class Recognizer:
         """
         return self._classifier.of_motion_map(uvs)
 
+    def classify_clip(self, clip: Clip) -> Prediction:
+        """A movement that `mer_sdk.clips` has cut out already, with this model's `needs`."""
+        if not self.needs.movement:
+            return self._classifier.of_clip(clip)[0]
+        if not has_moved(clip, self.config.sensitivity):
+            return self._classifier.of_stillness()
+        return self._classifier.of_clip(clip, least_presence(clip, self.config.sensitivity))[0]
+
     def warmup(self) -> None:
         """Compile or load every kernel now, so that the first frames and event are not slow."""
-        pair = warm_kernels()
         self._detector.detect(np.zeros((32, 32), np.uint8))
-        self._classifier.of_pair(pair.onset, pair.apex)
+        self._classifier.of_clip(warm_kernels(self.needs))
 
     def close(self) -> None:
         self._classifier.close()
@@ -123,9 +155,3 @@ class Recognizer:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _classify(self, pair: Pair) -> Prediction:
-        if not pair.moved(self.config.sensitivity):
-            return self._classifier.of_stillness()
-        least = pair.least_presence(self.config.sensitivity)
-        return self._classifier.of_pair(pair.onset, pair.apex, least=least)[0]

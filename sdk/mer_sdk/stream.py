@@ -123,7 +123,7 @@ class Stream:
             events += self._watches.pop(track).flush(frame.time_s)
         for track in visible:
             if track not in self._watches:
-                self._watches[track] = Watch(track, self._classifier, self._config.sensitivity)
+                self._watches[track] = Watch(track, self._classifier, self._config)
             events += self._watches[track].push(frame)
         return events
 

@@ -6,10 +6,14 @@ from dataclasses import asdict
 import numpy as np
 
 from mer_sdk.classifier import Classifier
+from mer_sdk.config import Config
 from mer_sdk.faces.geometry import Pose
+from mer_sdk.faces.moments import Moment, Reel
 from mer_sdk.faces.track import Track
+from mer_sdk.features import Clip
 from mer_sdk.frames import Frame
-from mer_sdk.spotting.history import Moment, Movement
+from mer_sdk.spotting.history import Movement
+from mer_sdk.spotting.sampler import Sampler
 from mer_sdk.spotting.signal import CHANNELS, measure_step
 from mer_sdk.spotting.spotter import Spotter
 from mer_sdk.trace import Trace
@@ -27,9 +31,13 @@ _OBSCURED_MARGIN_S = 0.3
 class Watch:
     """Lasts as long as the face stays in sight."""
 
-    def __init__(self, track: Track, classifier: Classifier, sensitivity: float) -> None:
+    def __init__(self, track: Track, classifier: Classifier, config: Config) -> None:
         self._track, self._classifier = track, classifier
-        self._spotter = Spotter(sensitivity)
+        self._needs = needs = classifier.needs
+        self._spotter = (
+            Spotter(config.sensitivity) if needs.movement else Sampler(config.interval_s)
+        )
+        self._reel = Reel[Moment]()
         self.trace = Trace()
         self._started = False
         self._obscured_s = -math.inf
@@ -52,7 +60,10 @@ class Watch:
         if track.obscured:
             self._obscured_s = time_s
         self.trace.advance(step, time_s)
-        movements = self._spotter.push(Moment(time_s, frame.index, track.patch), step, head_step)
+        moment = Moment(time_s, frame.index, self._needs.equip(track.patch, frame))
+        if self._needs.between:
+            self._reel.append(moment)
+        movements = self._spotter.push(moment, step, head_step)
         return [event for movement in movements if (event := self._judge(movement, time_s))]
 
     def flush(self, time_s: float) -> list[Event]:
@@ -66,15 +77,23 @@ class Watch:
         obscured = self._obscured_s >= onset.time_s - _OBSCURED_MARGIN_S
         if movement.amplitude > (_MAX_AMPLITUDE_OBSCURED if obscured else _MAX_AMPLITUDE):
             return None
-        prediction, presence = self._classifier.of_pair(
-            onset.patch, movement.telling.patch, brows_only=movement.brows_only
+        clip = Clip(
+            onset=onset,
+            apex=apex,
+            offset=offset,
+            telling=movement.telling,
+            amplitude=movement.amplitude,
+            around=self._reel.moments(),
+            brows_only=movement.brows_only,
         )
+        prediction, presence = self._classifier.of_clip(clip)
         if presence < np.interp(movement.strength, _STRENGTHS, _MIN_PRESENCES):
             return None
+        is_brief = self._needs.movement and round(movement.duration_s, 6) <= MICRO_MAX_S
         return Event(
             **asdict(prediction),
             face_id=self._track.id,
-            kind="micro" if round(movement.duration_s, 6) <= MICRO_MAX_S else "macro",
+            kind="micro" if is_brief else "macro",
             onset_s=onset.time_s,
             apex_s=apex.time_s,
             offset_s=offset.time_s,

@@ -36,7 +36,7 @@ def test_the_bundle_computes_what_the_trainer_does(clips, run, bundle, batch):
     motion = Dataset.load(clips, {"motion": MotionSpec()}).batch(range(batch))[0]
     with torch.no_grad():
         expected = Checkpoint.load(run).network()(motion)
-    outputs = CpuRunner(Bundle.load(bundle)).run(motion.numpy())
+    outputs = CpuRunner(Bundle.load(bundle)).run({"motion": motion.numpy()})
     assert outputs.keys() == expected.keys() == {"scores", "action_units", "presence"}
     for name, values in outputs.items():
         np.testing.assert_allclose(values, expected[name], atol=0.01)

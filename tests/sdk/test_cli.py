@@ -60,7 +60,7 @@ def test_one_bad_clip_does_not_stop_the_rest(clips, portraits):
         (["recognize", ROOT / "LICENSE"], "not a video"),
         (["recognize", SAMPLE, "--model", ROOT / "docs"], "cannot read manifest.json"),
         (["export", ROOT / "docs", "--out", "unused"], "not a training run"),
-        (["train", "unknown", "--data", ".", "--out", "unused"], "one of mier-cvt,"),
+        (["train", "unknown", "--data", ".", "--out", "unused"], "dscen, mier-cvt,"),
     ],
 )
 def test_a_failure_is_one_line(tmp_path, arguments, cause):

@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 from footage import expression, film, stranger, watch
-from mer_sdk.clips import peak_pair
+from mer_sdk.clips import peak_clip
 from mer_sdk.errors import InputError
 from mer_sdk.faces.yunet import load_detector
+from mer_sdk.features import Needs
 from mer_sdk.frames import Frame
 
 
@@ -41,7 +42,7 @@ def test_frames_far_apart_are_still_one_clip(classify):
 def test_an_apex_past_the_end_is_named():
     frames = [Frame.of(index, index / 30, frame) for index, frame in enumerate(film(seconds=0.1))]
     with pytest.raises(InputError, match="frame 9, is past the last frame, 2"):
-        peak_pair(frames, load_detector(), apex=9)
+        peak_clip(frames, load_detector(), Needs(), apex=9)
 
 
 def test_a_face_cropped_as_the_corpora_crop_it(recognizer):

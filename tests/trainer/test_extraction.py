@@ -17,6 +17,11 @@ from mer_trainer.corpora.table import Sample
 SPEC = MotionSpec(size=56)
 
 
+def motions(corpus, spec, **options):
+    kept, inputs = extract(corpus, {"motion": spec}, **options)
+    return kept, inputs["motion"]
+
+
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
@@ -42,12 +47,12 @@ def likeness(first, second):
 
 
 def test_the_maps_show_the_movement_however_many_jobs_made_them(corpus, tmp_path):
-    kept, motion = extract(corpus, SPEC)
+    kept, motion = motions(corpus, SPEC)
     assert kept == corpus
     assert motion.shape == (4, 3, 56, 56)
     moved_rows = np.abs(motion[:, :2].astype(float)).sum(axis=(1, 3)).argmax(axis=1)
     assert [row > 28 for row in moved_rows] == [event.valence == "positive" for event in EVENTS]
-    np.testing.assert_array_equal(extract(corpus, SPEC, jobs=2, cache=tmp_path / "2")[1], motion)
+    np.testing.assert_array_equal(motions(corpus, SPEC, jobs=2, cache=tmp_path / "2")[1], motion)
 
 
 def test_a_stopped_extraction_carries_on(corpus, cache):
@@ -57,36 +62,36 @@ def test_a_stopped_extraction_carries_on(corpus, cache):
 
     before = set(corpus.folder.rglob("*"))
     with pytest.raises(KeyboardInterrupt):
-        extract(corpus, SPEC, report=stop)
+        motions(corpus, SPEC, report=stop)
     first = entries(cache)
-    motion = extract(corpus, SPEC)[1]
+    motion = motions(corpus, SPEC)[1]
     assert (len(first), len(entries(cache))) == (2, 4)
     assert first.items() <= entries(cache).items()
     assert set(corpus.folder.rglob("*")) == before
 
     next(iter(first)).write_bytes(b"\x93NUMPY")
-    np.testing.assert_array_equal(extract(corpus, SPEC)[1], motion)
+    np.testing.assert_array_equal(motions(corpus, SPEC)[1], motion)
 
 
 def test_the_cache_follows_the_frames_the_numbers_and_the_specification(corpus):
     corpus = replace(corpus, samples=corpus.samples[:1])
-    (sample,), (motion,) = corpus.samples, extract(corpus, SPEC)[1]
+    (sample,), (motion,) = corpus.samples, motions(corpus, SPEC)[1]
     earlier = replace(corpus, samples=[sample.model_copy(update={"apex": APEX - 1})])
-    assert not np.array_equal(extract(earlier, SPEC)[1][0], motion)
-    assert extract(corpus, MotionSpec(size=28))[1].shape[-1] == 28
+    assert not np.array_equal(motions(earlier, SPEC)[1][0], motion)
+    assert motions(corpus, MotionSpec(size=28))[1].shape[-1] == 28
 
     frames = sorted((corpus.folder / sample.file).iterdir())
     frames[APEX].write_bytes(frames[ONSET].read_bytes())
-    assert np.abs(extract(corpus, SPEC)[1]).max() < 0.2 * np.abs(motion).max()
+    assert np.abs(motions(corpus, SPEC)[1]).max() < 0.2 * np.abs(motion).max()
 
 
 def test_a_missing_apex_is_estimated_or_the_middle_frame(tmp_path):
     save_frames(tmp_path / "clip", "{}.png", EVENTS[0], 0, cut=False)
     clip = {"file": "clip", "onset": 0, "offset": OFFSET}
     corpus = listing(tmp_path, clip, clip | {"apex": APEX}, clip | {"apex": OFFSET // 2})
-    estimated, true, middle = extract(corpus, SPEC)[1]
+    estimated, true, middle = motions(corpus, SPEC)[1]
     np.testing.assert_array_equal(estimated, true)
-    np.testing.assert_array_equal(extract(corpus, SPEC, apex="middle")[1], [middle, true, middle])
+    np.testing.assert_array_equal(motions(corpus, SPEC, apex="middle")[1], [middle, true, middle])
 
 
 def test_only_the_samples_own_pictures_are_opened(corpus):
@@ -94,17 +99,17 @@ def test_only_the_samples_own_pictures_are_opened(corpus):
         frames = sorted((corpus.folder / sample.file).iterdir())
         for frame in frames[:ONSET] + frames[OFFSET + 1 :]:
             frame.write_bytes(b"not a picture")
-    assert extract(corpus, SPEC)[0] == corpus
+    assert motions(corpus, SPEC)[0] == corpus
 
 
 # A tight crop lacks the edges of the map, and frames the face a little differently.
 @pytest.mark.parametrize(("copy", "least"), [("Cropped", 0.5), ("CASME2_compressed", 0.85)])
 def test_every_copy_gives_the_motion_of_the_raw_frames(tmp_path, copy, least):
-    motions = []
+    found = []
     for name in ("CASME2_RAW_selected", copy):
         lookalikes.casme2(tmp_path / name, name)
-        motions.append(extract(read_corpus(tmp_path / name), SPEC)[1])
-    assert min(likeness(*pair) for pair in zip(*motions, strict=True)) > least
+        found.append(motions(read_corpus(tmp_path / name), SPEC)[1])
+    assert min(likeness(*pair) for pair in zip(*found, strict=True)) > least
 
 
 def test_unusable_samples_are_left_out_and_listed(tmp_path):
@@ -123,14 +128,14 @@ def test_unusable_samples_are_left_out_and_listed(tmp_path):
         "say which map of this stack": {"file": "maps.npy"},
         "no row 1": {"file": "maps.npy", "row": 1},
     }
-    kept, motion = extract(listing(tmp_path, *faults.values(), {"file": "good"}), SPEC)
+    kept, motion = motions(listing(tmp_path, *faults.values(), {"file": "good"}), SPEC)
     assert [sample.file for sample in kept.samples] == ["good"]
     assert len(motion) == 1
     for note, (cause, cells) in zip(kept.notes, faults.items(), strict=True):
         assert cause in note
         assert cells["file"] in note
     with pytest.raises(InputError, match=r"no usable sample.*no face"):
-        extract(listing(tmp_path, {"file": "wall"}), SPEC)
+        motions(listing(tmp_path, {"file": "wall"}), SPEC)
 
 
 def test_ready_maps_keep_their_side_unless_mixed_and_are_not_cached(tmp_path, cache):
@@ -139,7 +144,7 @@ def test_ready_maps_keep_their_side_unless_mixed_and_are_not_cached(tmp_path, ca
     np.save(tmp_path / "fine.npy", np.ones((1, 3, 224, 224)))
     coarse, fine = {"file": "coarse.png"}, {"file": "fine.npy", "row": 0}
     for cells, size in (([coarse], 28), ([coarse, fine], 224)):
-        motion = extract(listing(tmp_path, *cells), MotionSpec())[1]
+        motion = motions(listing(tmp_path, *cells), MotionSpec())[1]
         np.testing.assert_allclose(motion[0], adopt_motion_map(uvs, MotionSpec(size=size)), 1e-3)
     assert not cache.exists()
 

@@ -34,7 +34,7 @@ class RunInfo(BaseModel):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`tensors` are named `network.*`, `adversary.*` and `optimiser.*`."""
+    """`tensors` are named `network.*`, `adversary.*` and `optimiser.*`, then by lesson."""
 
     info: RunInfo
     tensors: dict[str, Tensor]

@@ -8,10 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mer_sdk.arrays import Floats
 from mer_sdk.errors import InputError, SetupError
 from mer_trainer.augment import augment, mix
 from mer_trainer.checkpoint import Checkpoint
 from mer_trainer.corpora.dataset import Dataset
+from mer_trainer.lessons import Lesson, plan_lessons
 from mer_trainer.models.network import IdentityAdversary, Network
 from mer_trainer.pretrained import inherit, load_network, widen
 from mer_trainer.recipes import Recipe
@@ -19,6 +21,7 @@ from mer_trainer.recipes import Recipe
 _WARM_UP = 0.05  # of a cosine schedule
 _MAX_GRADIENT_NORM = 1.0
 _PREDICTION_BATCH = 32
+_HOLD_OUT_TRIES = 20
 
 
 def pick_device(name: str = "auto") -> torch.device:
@@ -34,13 +37,12 @@ def pick_device(name: str = "auto") -> torch.device:
 def predict(network: Network, data: Dataset) -> dict[str, Tensor]:
     """The network's probabilities for every sample, on the CPU."""
     device = next(network.eval().parameters()).device
-    batches = np.array_split(np.arange(len(data)), -(-len(data) // _PREDICTION_BATCH))
-    parts = [network(*data.batch(rows.tolist(), device)) for rows in batches]
+    parts = [network(*batch) for batch in data.batches(_PREDICTION_BATCH, device)]
     return {name: torch.cat([part[name] for part in parts]).cpu() for name in network.sizes}
 
 
 class Learner:
-    """The network, its adversary and their optimiser.
+    """The network, its adversary and their optimiser, and any lessons that come before them.
 
     Every random choice follows from the seed and the step, so stopping changes nothing.
 
@@ -50,15 +52,19 @@ class Learner:
     """
 
     def __init__(self, recipe: Recipe, data: Dataset, device: str = "auto") -> None:
+        vocabulary = data.vocabulary
+        data, self._calibration = _hold_out(data, recipe.model.held_out_share, recipe.seed)
         self._recipe, self._data, self._device = recipe, data, pick_device(device)
         self.batches = max(len(data) // recipe.batch_size, 1)
         self.step, self.total = 0, recipe.epochs * self.batches
 
         start = load_network(recipe.start_from) if recipe.start_from else None
-        vocabulary = widen(data.vocabulary, start.vocabulary) if start else data.vocabulary
+        vocabulary = widen(vocabulary, start.vocabulary) if start else vocabulary
         torch.manual_seed(recipe.seed)
         self.network = recipe.network(vocabulary)
         self._subjects, self._targets = data.subjects(), data.targets(vocabulary)
+        if not recipe.adversary_weight:  # a corpus of photos has as many subjects as samples
+            self._subjects.zero_()
         self._adversary = IdentityAdversary(
             self.network.backbone.width, int(self._subjects.max()) + 1, recipe.dropout
         )
@@ -69,6 +75,11 @@ class Learner:
             # Where the data is silent, the network is held to what it said at the start.
             for name, said in predict(self.network, data).items():
                 self._targets[name] = said.where(self._targets[name].isnan(), self._targets[name])
+        else:
+            self.network.backbone.load_pretrained()
+        self._lessons = plan_lessons(recipe, self.network.backbone, data)
+        self._lessons_finished = False
+        self._order: tuple[int, list[Floats]] = (-1, [])
 
         counts = self._targets["scores"].sum(dim=0)
         weights = counts**-recipe.balance
@@ -88,55 +99,103 @@ class Learner:
             on_gpu = self._device.type == "cuda"
             self._mixed = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
 
+        self._parts: dict[str, nn.Module] = dict(self._both.items())
+        self._optimisers: dict[str, torch.optim.Optimizer] = {"optimiser": self._optimiser}
+        for index, lesson in enumerate(self._lessons):
+            self._parts[f"lesson{index}"] = lesson.to(self._device)
+            self._optimisers[f"optimiser{index}"] = lesson.optimiser
+
+    def lessons(self) -> Iterator[tuple[Lesson, float]]:
+        """Take the lessons' steps that remain, and yield the loss of each. `steps` does so too."""
+        if self._lessons_finished:
+            return
+        for index, lesson in enumerate(self._lessons):
+            # Once the classifier has begun, more epochs do not reopen a lesson.
+            while not self.step and (done := int(lesson.done)) < lesson.total:
+                lesson.optimiser.param_groups[0]["lr"] = lesson.rate * _cosine(done / lesson.total)
+                loss = lesson.backward(np.random.default_rng([self._recipe.seed, index, done]))
+                _check_finite(loss, f"while {lesson.title} learnt")
+                lesson.optimiser.step()
+                lesson.optimiser.zero_grad()
+                lesson.done += 1
+                yield lesson, loss
+            lesson.finish()
+        self._lessons_finished = True
+
     def steps(self) -> Iterator[float]:
         """Take the steps that remain, and yield the loss of each, without the adversary's."""
+        for _ in self.lessons():
+            pass
         while self.step < self.total:
             epoch, batch = divmod(self.step, self.batches)
-            order = np.random.default_rng([self._recipe.seed, epoch]).permutation(len(self._data))
             torch.manual_seed(self._recipe.seed * 1_000_003 + self.step)
-            loss = self._learn(np.array_split(order, self.batches)[batch].tolist())
-            if not math.isfinite(loss):
-                raise InputError(
-                    f"training diverged in epoch {epoch + 1}: lower the recipe's rates"
-                )
+            loss = self._learn(self._epoch(epoch)[batch].tolist())
+            _check_finite(loss, f"in epoch {epoch + 1}")
             self.step += 1
+            if self.step == self.total:
+                self._calibrate()
             yield loss
 
     def tensors(self) -> dict[str, Tensor]:
+        weights = {
+            f"{part}.{name}": tensor
+            for part, module in self._parts.items()
+            for name, tensor in module.state_dict().items()
+        }
         moments = {
-            f"optimiser.{index}.{name}": tensor
-            for index, state in self._optimiser.state_dict()["state"].items()
+            f"{part}.{index}.{name}": tensor
+            for part, optimiser in self._optimisers.items()
+            for index, state in optimiser.state_dict()["state"].items()
             for name, tensor in state.items()
         }
-        return self._both.state_dict() | moments
+        return weights | moments
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        for name, module in self._both.items():
-            module.load_state_dict(checkpoint.part(name))
-        optimiser = self._optimiser.state_dict()
-        for key, tensor in checkpoint.part("optimiser").items():
-            index, name = key.split(".")
-            optimiser["state"].setdefault(int(index), {})[name] = tensor
-        self._optimiser.load_state_dict(optimiser)
+        for part, module in self._parts.items():
+            module.load_state_dict(checkpoint.part(part))
+        for part, optimiser in self._optimisers.items():
+            state = optimiser.state_dict()
+            for key, tensor in checkpoint.part(part).items():
+                index, name = key.split(".")
+                state["state"].setdefault(int(index), {})[name] = tensor
+            optimiser.load_state_dict(state)
         self.step = checkpoint.info.step
+
+    def _epoch(self, epoch: int) -> list[Floats]:
+        """The rows of each of its batches."""
+        if self._order[0] != epoch:
+            rng, count = np.random.default_rng([self._recipe.seed, epoch]), len(self._data)
+            if self._recipe.weighted_sampler:
+                labels = [sample.label for sample in self._data.samples]
+                _, kinds, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+                rows = rng.choice(count, count, p=1 / (len(sizes) * sizes[kinds]))
+            else:
+                rows = rng.permutation(count)
+            self._order = epoch, np.array_split(rows, self.batches)
+        return self._order[1]
 
     def _learn(self, rows: Sequence[int]) -> float:
         recipe, device, progress = self._recipe, self._device, self.step / self.total
         for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
-            group["lr"] = rate * (_cosine(progress) if recipe.schedule == "cosine" else 1)
+            group["lr"] = rate * self._rate_share()
         self._enter_training_mode()
 
         targets = {name: target[rows].to(device) for name, target in self._targets.items()}
         with device:
-            (motion,) = self._data.batch(rows, device)
-            motion = augment(motion, recipe)
+            inputs = dict(zip(recipe.inputs, self._data.batch(rows, device), strict=True))
+            for lesson in self._lessons:
+                inputs = lesson.present(rows, inputs)
+            batch = list(augment(inputs, recipe).values())
             if recipe.mix_share:
-                motion, targets = mix(motion, targets, recipe.mix_share)
+                batch[0], targets = mix(batch[0], targets, recipe.mix_share)
 
         with torch.autocast(device.type, torch.bfloat16, enabled=bool(self._mixed)):
-            features = self.network.backbone(motion).float()
-        logits = self.network.logits(features)
-        losses = [self._loss(name, logits[name], targets[name]) for name in targets]
+            features = self.network.backbone(*batch).float()
+        losses = [
+            self._loss(name, logits[name], targets[name])
+            for logits in self.network.branches(features)
+            for name in targets
+        ]
         loss = torch.stack(losses).sum()
         identity = self._adversary(features, progress)
         identity_loss = functional.cross_entropy(identity, self._subjects[rows].to(device))
@@ -146,6 +205,17 @@ class Learner:
         nn.utils.clip_grad_norm_(self._both.parameters(), _MAX_GRADIENT_NORM)
         self._optimiser.step()
         return loss.item()
+
+    def _rate_share(self) -> float:
+        if self._recipe.schedule == "constant":
+            return 1
+        period = min(self._recipe.restart_epochs * self.batches or self.total, self.total)
+        return _cosine(self.step % period / period)
+
+    def _calibrate(self) -> None:
+        batches = self._calibration.batches(_PREDICTION_BATCH, self._device)
+        targets = self._calibration.targets(self.network.vocabulary)
+        self.network.eval().calibrate(batches, targets["scores"])
 
     def _enter_training_mode(self) -> None:
         self._both.train()
@@ -165,6 +235,26 @@ class Learner:
         )
         # Between a sum and a mean, so that many action units neither swamp the label nor vanish.
         return total / len(target) / math.sqrt(target.shape[1])
+
+
+def _hold_out(data: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
+    """The samples to learn from, and other subjects' to calibrate on.
+
+    Both need every label. Where too few subjects have each, all samples serve for both.
+    """
+    subjects, labels = data.subjects().numpy(), np.array([each.label for each in data.samples])
+    rng, count = np.random.default_rng(seed), subjects.max() + 1
+    for _ in range(_HOLD_OUT_TRIES if share else 0):
+        held = np.isin(subjects, rng.permutation(count)[: math.ceil(share * count)])
+        if set(labels[held]) == set(labels[~held]):
+            rest, apart = (np.flatnonzero(side).tolist() for side in (~held, held))
+            return data.subset(rest), data.subset(apart)
+    return data, data
+
+
+def _check_finite(loss: float, when: str) -> None:
+    if not math.isfinite(loss):
+        raise InputError(f"training diverged {when}: lower the recipe's rates")
 
 
 def _cosine(progress: float) -> float:

@@ -45,13 +45,7 @@ def train(
     (run / _LOGS).mkdir(parents=True, exist_ok=True)  # an unusable folder fails before the work
     saved_at = time.monotonic()
     with SummaryWriter(run / _LOGS, purge_step=info.step + 1) as log, _deferred_ctrl_c() as stop:
-        for loss in learner.steps():
-            epoch, batch = divmod(info.step, learner.batches)
-            if batch == 0:
-                info.losses.append(0)
-            info.losses[-1] += (loss - info.losses[-1]) / (batch + 1)
-            info.step = learner.step
-            log.add_scalar("loss", loss, info.step)
+        for doing, done, total in _steps(learner, info, log):
             stopping = stop.is_set()
             if (
                 stopping
@@ -60,11 +54,26 @@ def train(
             ):
                 Checkpoint(info, learner.tensors()).save(run)
                 saved_at = time.monotonic()
-            doing = f"Epoch {epoch + 1}/{recipe.epochs}, loss {info.losses[-1]:.3f}"
-            report(doing, info.step, learner.total)
+            report(doing, done, total)
             if stopping:
                 raise KeyboardInterrupt
     return info
+
+
+def _steps(learner: Learner, info: RunInfo, log: SummaryWriter) -> Iterator[tuple[str, int, int]]:
+    """Take and record each step that remains, and say how far that is."""
+    for lesson, loss in learner.lessons():
+        log.add_scalar(f"lessons/{lesson.title}", loss, int(lesson.done))
+        yield f"{lesson.title}, loss {loss:.3f}", int(lesson.done), lesson.total
+    for loss in learner.steps():
+        epoch, batch = divmod(info.step, learner.batches)
+        if batch == 0:
+            info.losses.append(0)
+        info.losses[-1] += (loss - info.losses[-1]) / (batch + 1)
+        info.step = learner.step
+        log.add_scalar("loss", loss, info.step)
+        doing = f"Epoch {epoch + 1}/{info.recipe.epochs}, loss {info.losses[-1]:.3f}"
+        yield doing, info.step, learner.total
 
 
 def _check_resumable(earlier: RunInfo, now: RunInfo, total: int, run: Path) -> None:

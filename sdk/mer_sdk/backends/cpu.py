@@ -1,12 +1,14 @@
 """The CPU: TV-L1 in Numba, the network in onnxruntime."""
 
+from collections.abc import Mapping
+
 import onnxruntime
 
 from mer_sdk.arrays import Floats, Image
 from mer_sdk.backends.runner import Outputs
 from mer_sdk.bundle import Bundle
 from mer_sdk.errors import BundleError
-from mer_sdk.features import motion_map
+from mer_sdk.features import make_tensors
 
 
 class CpuRunner:
@@ -14,7 +16,7 @@ class CpuRunner:
     hardware = "the CPU"
 
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
-        ((self._input, self._spec),) = bundle.manifest.inputs.items()
+        self._specs = bundle.manifest.inputs
         sizes = bundle.manifest.vocabulary.output_sizes()
         self._outputs = list(sizes)
         options = onnxruntime.SessionOptions()
@@ -32,7 +34,7 @@ class CpuRunner:
                 f"bundle {bundle.folder}: the graph does not load: {reason}"
             ) from error
 
-        declared = {self._input: [3, self._spec.size, self._spec.size]}
+        declared = {name: list(spec.shape) for name, spec in self._specs.items()}
         declared |= {name: [size] for name, size in sizes.items()}
         tensors = [*self._session.get_inputs(), *self._session.get_outputs()]
         if (actual := {tensor.name: tensor.shape[1:] for tensor in tensors}) != declared:
@@ -40,15 +42,15 @@ class CpuRunner:
                 f"bundle {bundle.folder}: the graph has {actual}, but the manifest says {declared}"
             )
 
-    def run(self, motion: Floats) -> Outputs:
-        values = self._session.run(self._outputs, {self._input: motion})
+    def run(self, inputs: Mapping[str, Floats]) -> Outputs:
+        values = self._session.run(self._outputs, dict(inputs))
         return dict(zip(self._outputs, values, strict=True))
 
-    def run_pair(self, onset_crop: Image, apex_crop: Image) -> Outputs:
-        return self.run(self.motion_map(onset_crop, apex_crop)[None])
+    def run_crops(self, crops: Mapping[str, Image]) -> Outputs:
+        return self.run({name: tensor[None] for name, tensor in self.tensors(crops).items()})
 
-    def motion_map(self, onset_crop: Image, apex_crop: Image) -> Floats:
-        return motion_map(onset_crop, apex_crop, self._spec)
+    def tensors(self, crops: Mapping[str, Image]) -> dict[str, Floats]:
+        return make_tensors(crops, self._specs)
 
     def close(self) -> None:
         del self._session

@@ -1,7 +1,7 @@
 """An NVIDIA GPU: flow on the SDK's kernels, and the network on them too or in TensorRT."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -9,11 +9,12 @@ from mer_sdk.arrays import Floats, Image
 from mer_sdk.backends.engines import EngineCache
 from mer_sdk.backends.runner import TOLERANCE, Outputs, WrongResultError, check_error
 from mer_sdk.bundle import Bundle
-from mer_sdk.errors import SetupError
+from mer_sdk.errors import BundleError, SetupError
+from mer_sdk.features import FlowSpec, MotionSpec
 from mer_sdk.gpu.device import INSTALL_FIX, Gpu
 from mer_sdk.gpu.engine import EngineNetwork
 from mer_sdk.gpu.network import KernelNetwork, Network
-from mer_sdk.gpu.pipeline import Pipeline
+from mer_sdk.gpu.pipeline import Feed, Pipeline
 
 
 class GpuRunner:
@@ -23,7 +24,10 @@ class GpuRunner:
         self, device: str, bundle: Bundle, index: int, load: Callable[[Gpu], Network]
     ) -> None:
         self.device = device
-        (spec,) = bundle.manifest.inputs.values()
+        feeds = {
+            name: Feed(spec.shape, spec.flow if isinstance(spec, MotionSpec | FlowSpec) else None)
+            for name, spec in bundle.manifest.inputs.items()
+        }
         self._sizes = bundle.manifest.vocabulary.output_sizes()
         gpu = Gpu(index)
         self.hardware = gpu.name
@@ -32,7 +36,7 @@ class GpuRunner:
         try:
             with gpu.active():
                 outputs = sum(self._sizes.values())
-                self._pipeline = Pipeline(gpu, load(gpu), spec.flow, spec.size, outputs)
+                self._pipeline = Pipeline(gpu, load(gpu), feeds, outputs)
             if not (error := check_error(self, bundle)) <= TOLERANCE:
                 raise WrongResultError(
                     f"on the device {device!r} the model's check input comes out wrong by "
@@ -42,14 +46,14 @@ class GpuRunner:
             self.close()
             raise
 
-    def run(self, motion: Floats) -> Outputs:
-        return self._named(self._pipeline.run(motion))
+    def run(self, inputs: Mapping[str, Floats]) -> Outputs:
+        return self._named(self._pipeline.run(inputs))
 
-    def run_pair(self, onset_crop: Image, apex_crop: Image) -> Outputs:
-        return self._named(self._pipeline.run_pair(onset_crop, apex_crop))
+    def run_crops(self, crops: Mapping[str, Image]) -> Outputs:
+        return self._named(self._pipeline.run_crops(crops))
 
-    def motion_map(self, onset_crop: Image, apex_crop: Image) -> Floats:
-        return self._pipeline.motion_map(onset_crop, apex_crop)
+    def tensors(self, crops: Mapping[str, Image]) -> dict[str, Floats]:
+        return self._pipeline.tensors(crops)
 
     def close(self) -> None:
         self._close()
@@ -60,12 +64,18 @@ class GpuRunner:
 
 
 def open_cuda(bundle: Bundle, index: int) -> GpuRunner:
+    spec, *others = bundle.manifest.inputs.values()
+    if others or not isinstance(spec, MotionSpec):
+        raise BundleError(
+            "the device 'cuda' runs only MiER-CvT, on one motion map: "
+            "use the device 'tensorrt' or 'cpu'"
+        )
+
     def load(gpu: Gpu) -> Network:
         try:
             from mer_sdk.gpu.reader import read_model
         except ImportError as error:
             raise SetupError(f"onnx does not load ({error}): {INSTALL_FIX}") from error
-        (spec,) = bundle.manifest.inputs.values()
         sizes = bundle.manifest.vocabulary.output_sizes()
         return KernelNetwork(gpu, read_model(bundle.graph, spec.size, sizes), spec.size)
 

@@ -1,5 +1,6 @@
 """What every device provides, and the check that it provides it correctly."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
@@ -25,21 +26,21 @@ class Runner(Protocol):
     device: str
     hardware: str
 
-    def run(self, motion: Floats) -> Outputs:
-        """The network on N x 3 x size x size float32 maps."""
+    def run(self, inputs: Mapping[str, Floats]) -> Outputs:
+        """The network on a batch: each input by name, in float32."""
 
-    def run_pair(self, onset_crop: Image, apex_crop: Image) -> Outputs:
-        """Flow, strain and network on two grey crops, as a batch of one."""
+    def run_crops(self, crops: Mapping[str, Image]) -> Outputs:
+        """Any flow and strain, then the network, on each input's crops of one clip."""
 
-    def motion_map(self, onset_crop: Image, apex_crop: Image) -> Floats:
-        """The map that `run_pair` gives the network, for checking one device against another."""
+    def tensors(self, crops: Mapping[str, Image]) -> dict[str, Floats]:
+        """What `run_crops` gives the network, for checking one device against another."""
 
     def close(self) -> None: ...
 
 
 def check_error(runner: Runner, bundle: Bundle) -> float:
     """The largest difference from the probabilities stored in the bundle; NaN if there is one."""
-    (name,) = bundle.manifest.inputs
-    outputs = runner.run(bundle.check[name].astype(np.float32))
+    inputs = {name: bundle.check[name].astype(np.float32) for name in bundle.manifest.inputs}
+    outputs = runner.run(inputs)
     names = bundle.manifest.vocabulary.output_sizes()
     return float(np.max([np.abs(outputs[name] - bundle.check[name]).max() for name in names]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 
@@ -21,11 +21,13 @@ class Patch:
         pixels: The copy.
         pose: Face coordinates to its pixels.
         to_frame: Its pixels to those of the frame it was cut from.
+        colour: The same pixels in BGR, kept only for a model that asks for them.
     """
 
     pixels: Image
     pose: Pose
     to_frame: Pose
+    colour: Image | None = None
 
     @classmethod
     def cut(cls, grey: Image, pose: Pose, radius: float = _RADIUS) -> Patch:
@@ -37,12 +39,17 @@ class Patch:
         centre, reach = pose(0.45j), radius * abs(pose.scale)
         left, columns = _extent(centre.real, reach, width, shrink)
         top, rows = _extent(centre.imag, reach, height, shrink)
-        area = grey[top : top + rows * shrink, left : left + columns * shrink]
-        pixels = area.copy() if shrink == 1 else area
-        while len(pixels) > rows:  # by halves, the one ratio that OpenCV averages with SIMD
-            pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         to_frame = Pose(1, complex(left, top)) @ enlargement(shrink)
-        return cls(pixels, to_frame.inverse() @ pose, to_frame)
+        return cls(_copy(grey, to_frame, rows, columns), to_frame.inverse() @ pose, to_frame)
+
+    def with_colour(self, bgr: Image) -> Patch:
+        """This patch, with its colour copied from the same frame."""
+        return replace(self, colour=_copy(bgr, self.to_frame, *self.pixels.shape))
+
+    def in_colour(self) -> Patch:
+        """A patch that renders as BGR."""
+        assert self.colour is not None
+        return Patch(self.colour, self.pose, self.to_frame)
 
     @property
     def frame_pose(self) -> Pose:
@@ -51,7 +58,7 @@ class Patch:
 
     def moved(self, correction: Pose) -> Patch:
         """The same pixels, with the face taken to lie at `correction` in face coordinates."""
-        return Patch(self.pixels, self.pose @ correction, self.to_frame)
+        return Patch(self.pixels, self.pose @ correction, self.to_frame, self.colour)
 
     def render(self, window: Window) -> Image:
         """The face, upright, as `window` frames it."""
@@ -67,6 +74,17 @@ class Patch:
         """The same for a small window, which would alias if it were sampled directly."""
         double = self.render(Window(2 * window.size, window.span, window.top))
         return cv2.resize(double, (window.size, window.size), interpolation=cv2.INTER_AREA)
+
+
+def _copy(image: Image, to_frame: Pose, rows: int, columns: int) -> Image:
+    """The part of a frame that a patch of this place and size holds."""
+    shrink, corner = round(to_frame.scale.real), to_frame(-0.5 - 0.5j) + 0.5 + 0.5j
+    left, top = round(corner.real), round(corner.imag)
+    area = image[top : top + rows * shrink, left : left + columns * shrink]
+    pixels = area.copy() if shrink == 1 else area
+    while len(pixels) > rows:  # by halves, the one ratio that OpenCV averages with SIMD
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return pixels
 
 
 def _extent(centre: float, reach: float, limit: int, shrink: int) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """MiER-CvT on the SDK's own kernels, with no TensorRT."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Protocol
 
@@ -13,13 +14,19 @@ from mer_sdk.gpu.model import Block, Model, map_weights
 from mer_sdk.gpu.tensor import Tensor
 
 MAX_BATCH = 32
+_MAX_BATCH_VALUES = MAX_BATCH * 3 * 224 * 224
+
+
+def largest_batch(shapes: Iterable[tuple[int, ...]]) -> int:
+    """How many samples with inputs of these shapes a GPU is given at once."""
+    return min(max(_MAX_BATCH_VALUES // sum(map(math.prod, shapes)), 2), MAX_BATCH)
 
 
 class Network(Protocol):
-    def enqueue(self, probabilities: Tensor, motion: Tensor) -> None:
-        """Queue the network on up to MAX_BATCH maps.
+    def enqueue(self, probabilities: Tensor, inputs: Mapping[str, Tensor]) -> None:
+        """Queue the network on a batch no larger than `largest_batch` allows.
 
-        Both tensors are FP32. A row of `probabilities` is the bundle's outputs, side by side.
+        All tensors are FP32. A row of `probabilities` is the bundle's outputs, side by side.
         """
 
 
@@ -42,7 +49,8 @@ class KernelNetwork:
             image = tokens.view(MAX_BATCH, side, side, channels)
         self._tokens = tokens
 
-    def enqueue(self, probabilities: Tensor, motion: Tensor) -> None:
+    def enqueue(self, probabilities: Tensor, inputs: Mapping[str, Tensor]) -> None:
+        (motion,) = inputs.values()
         queue, model, batch = self._gpu.queue, self._model, motion.shape[0]
         layers.standardise(queue, self._image.first(batch), self._means, motion, model.standardise)
         for launcher, tensors in self._steps:

@@ -7,21 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mer_sdk.arrays import Floats
-from mer_sdk.faces.patch import Patch
+from mer_sdk.faces.moments import Moment
 from mer_sdk.spotting.signal import CHANNELS, MOUTH, telling_row
 from mer_sdk.types import interval_overlap
 
 SPAN_S = 2.0
 _SMOOTHING_S = 0.025  # averages a fast camera's frames, and leaves a slow camera's alone
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Moment:
-    """A face in one frame."""
-
-    time_s: float
-    frame: int
-    patch: Patch
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mer_sdk.arrays import Floats
+from mer_sdk.faces.moments import Moment
 from mer_sdk.spotting.flanks import trace_flank
-from mer_sdk.spotting.history import History, Moment, Movement
+from mer_sdk.spotting.history import History, Movement
 from mer_sdk.spotting.signal import symmetric_part
 
 MAX_EVENT_S = 4.0

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mer_sdk.arrays import Floats
-from mer_sdk.spotting.history import History, Moment, Movement
+from mer_sdk.faces.moments import Moment
+from mer_sdk.spotting.history import History, Movement
 from mer_sdk.spotting.holds import HoldFinder
 from mer_sdk.spotting.noise import Noise
 from mer_sdk.spotting.pulses import PulseFinder

@@ -17,9 +17,11 @@ from onnx.reference.op_run import OpRun
 
 from mer_sdk.gpu import driver
 from mer_sdk.gpu.device import Gpu
-from mer_sdk.gpu.engine import INPUT, OUTPUT, PROFILES
+from mer_sdk.gpu.engine import OUTPUT
+from mer_sdk.gpu.network import MAX_BATCH
 from mer_sdk.gpu.operators import DOMAIN, OPERATORS
 
+_PROFILES = ((1, 1), (2, MAX_BATCH))
 _graphs = {}  # by the plan that was built from each
 _plugins = []  # see Plugin on why none may be collected
 
@@ -63,26 +65,31 @@ class Runtime:
 class _Context:
     def __init__(self, evaluator):
         self._evaluator, self._addresses, self._callbacks = evaluator, {}, []
-        self._batches, self._shape = PROFILES[0], None
+        self._batches, self._shapes = _PROFILES[0], {}
 
     def set_optimization_profile_async(self, index, stream):
-        self._batches = PROFILES[index]
+        self._batches = _PROFILES[index]
         return True
 
     def set_input_shape(self, name, shape):
-        self._shape = shape
-        return name == INPUT and self._batches[0] <= shape[0] <= self._batches[1]
+        self._shapes[name] = shape
+        least, most = self._batches
+        return name in self._evaluator.input_names and least <= shape[0] <= most
 
     def set_tensor_address(self, name, address):
         self._addresses[name] = address
-        return name in (INPUT, OUTPUT)
+        return name in (*self._evaluator.input_names, OUTPUT)
 
     def execute_async_v3(self, stream):
-        shape, addresses = self._shape, dict(self._addresses)
+        shapes, addresses = dict(self._shapes), dict(self._addresses)
 
         def execute(_):  # in the stream's order; the stand-in's memory is the host's
-            pointer = ctypes.cast(addresses[INPUT], ctypes.POINTER(ctypes.c_float))
-            (rows,) = self._evaluator.run([OUTPUT], {INPUT: np.ctypeslib.as_array(pointer, shape)})
+            floats = ctypes.POINTER(ctypes.c_float)
+            inputs = {
+                name: np.ctypeslib.as_array(ctypes.cast(addresses[name], floats), shape)
+                for name, shape in shapes.items()
+            }
+            (rows,) = self._evaluator.run([OUTPUT], inputs)
             ctypes.memmove(addresses[OUTPUT], rows.tobytes(), rows.nbytes)
 
         self._callbacks.append(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(execute))

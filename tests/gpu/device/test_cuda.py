@@ -60,33 +60,35 @@ def test_flow_and_probabilities_agree_with_the_cpu(runner, reference):
     assert difference.mean_flow_px <= 0.02
 
 
-def test_a_batch_beyond_the_buffers_is_run_in_parts(runner, bundle, monkeypatch):
-    monkeypatch.setattr(pipeline, "MAX_BATCH", 2)
-    for name, values in runner.run(bundle.check["motion"]).items():
+def test_a_batch_beyond_the_buffers_is_run_in_parts(bundle, monkeypatch):
+    monkeypatch.setattr(pipeline, "largest_batch", lambda shapes: 2)
+    with closing(open_runner(bundle, "cuda", Config())) as runner:
+        outputs = runner.run({"motion": bundle.check["motion"]})
+    for name, values in outputs.items():
         np.testing.assert_allclose(values, bundle.check[name], atol=0.01)
 
 
 def test_threads_get_their_own_answers(runner, reference):
-    pairs = reference.pairs[:2]
-    alone = [runner.run_pair(*pair)["action_units"] for pair in pairs]
+    pairs = reference.crops[:2]
+    alone = [runner.run_crops(pair)["action_units"] for pair in pairs]
     assert not np.array_equal(*alone)
     with ThreadPoolExecutor(2) as pool:
-        together = list(pool.map(lambda pair: runner.run_pair(*pair)["action_units"], pairs))
+        together = list(pool.map(lambda pair: runner.run_crops(pair)["action_units"], pairs))
     np.testing.assert_array_equal(together, alone)
 
 
 @pytest.mark.stand_in
 def test_a_pair_takes_one_copy_up_and_one_down(runner, reference):
     before = driver.library().stand_in_copies()
-    runner.run_pair(*reference.pairs[0])
+    runner.run_crops(reference.crops[0])
     assert driver.library().stand_in_copies() - before == 2
 
 
 def test_inputs_of_the_wrong_shape_are_refused(runner):
     with pytest.raises(InputError, match="crops"):
-        runner.run_pair(*np.zeros((2, 100, 100), np.uint8))
-    with pytest.raises(InputError, match="maps"):
-        runner.run(np.zeros((1, 3, 28, 28), np.float32))
+        runner.run_crops({"motion": np.zeros((2, 100, 100), np.uint8)})
+    with pytest.raises(InputError, match="expected inputs"):
+        runner.run({"motion": np.zeros((1, 3, 28, 28), np.float32)})
 
 
 @pytest.mark.stand_in
@@ -103,7 +105,7 @@ def test_everything_is_released(bundle, ending):
             pool.submit(runner.close).result()
         runner.close()
         with pytest.raises(InputError, match="closed"):
-            runner.run(bundle.check["motion"])
+            runner.run({"motion": bundle.check["motion"]})
     assert driver.library().stand_in_held() == before
 
 
@@ -121,7 +123,7 @@ def test_an_apps_context_and_memory_are_left_alone():
 def test_a_model_with_only_classes_runs(bundle):
     other = with_classes_only(bundle, 5)
     with closing(open_runner(other, "cuda", Config())) as runner:
-        outputs = runner.run(other.check["motion"][:1])
+        outputs = runner.run({"motion": other.check["motion"][:1]})
     assert list(outputs) == ["scores"]
     np.testing.assert_allclose(outputs["scores"], other.check["scores"][:1], atol=0.01)
 
@@ -143,8 +145,8 @@ def test_a_device_that_fails_the_check_input_is_not_used(bundle):
 def test_verify_fails_on_a_wrong_flow(bundle, monkeypatch, capsys, fault):
     cpu = CpuRunner(bundle)
     faulty = CpuRunner(bundle)
-    faulty.run_pair = cpu.run_pair
-    faulty.motion_map = lambda *pair: cpu.motion_map(*pair) + fault
+    faulty.run_crops = cpu.run_crops
+    faulty.tensors = lambda crops: {"motion": cpu.tensors(crops)["motion"] + fault}
     monkeypatch.setattr(nvidia, "open_cuda", lambda *_: faulty)
     with pytest.raises(SetupError, match="wrong results on cuda"):
         cli.verify()

@@ -79,10 +79,10 @@ def test_the_faster_engine_that_verifies_is_kept(bundle, cache, monkeypatch, tim
 
     class Timed:
         def __init__(self, bundle, index, plan):
-            self.run_pair, self.close = lambda *_: milliseconds[plan], lambda: None
+            self.run_crops, self.close = lambda *_: milliseconds[plan], lambda: None
 
     def compare(_, runner):
-        return Difference(float("nan") if runner.run_pair() is None else 0, 0)
+        return Difference(float("nan") if runner.run_crops() is None else 0, 0)
 
     def plan(graph, timings):
         return b"fused" if len(graph.opset_import) > 1 else b"plain", timings + b"more"

@@ -88,9 +88,10 @@ def evaluate(
         raise typer.BadParameter("give --folds or --cross-corpus, not both")
 
     with needing("train"):
+        from mer_sdk.features import Needs
         from mer_trainer.corpora.dataset import Dataset
         from mer_trainer.evaluation.crossval import cross_validate
-        from mer_trainer.evaluation.folds import by_corpus, by_subject
+        from mer_trainer.evaluation.folds import by_corpus, by_split, by_subject
         from mer_trainer.evaluation.recognition import score_results
         from mer_trainer.models.cost import measure_cost
         from mer_trainer.recipes import load_recipe
@@ -112,7 +113,10 @@ def evaluate(
         if not rows:
             raise InputError(f"{data} has no sample in the split {split!r}")
         dataset = dataset.subset(rows)
-        plan = by_corpus(dataset.samples) if cross_corpus else by_subject(dataset.samples, folds)
+        if cross_corpus:
+            plan = by_corpus(dataset.samples)
+        elif folds or Needs.of(recipe.inputs).movement or not (plan := by_split(dataset.samples)):
+            plan = by_subject(dataset.samples, folds)
         results = cross_validate(
             recipe, dataset, plan, out, report, device=device.value, jobs=jobs, ray=ray
         )

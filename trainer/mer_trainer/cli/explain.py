@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mer_sdk.cli.console import Threads, limit_threads, needing, printable, say
+from mer_sdk.errors import InputError
 
 _FORMATS = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 
@@ -30,6 +31,8 @@ def explain(
 ) -> None:
     """Draw where on the face a model finds its label (XGrad-CAM), beside the flow.
 
+    With a run of dffvit and a photo, it draws the attention maps.
+
     Example: mer explain clip.mp4 --out why.png
     """
     if len(inputs) > 2:
@@ -46,16 +49,25 @@ def explain(
     limit_threads(threads)
     with needing("train"):
         from mer_trainer.explanation import cam
+        from mer_trainer.explanation.attention import draw_attention
         from mer_trainer.explanation.drawing import describe_scores, draw
         from mer_trainer.explanation.model import load_model
         from mer_trainer.explanation.movement import Movement
 
     network, spec = load_model(model)
+    if spec.kind == "photo":
+        if len(inputs) > 1 or label:
+            raise typer.BadParameter("a still-image model takes one photo, and no --label")
+        print(printable(describe_scores(draw_attention(network, spec, inputs[0], out))))
+        say(f"Wrote {out}, with the attention maps")
+        return
+    if spec.kind != "motion":
+        raise InputError("only MiER-CvT and DFFViT models can be explained")
     if len(inputs) == 2:
         movement = Movement.of_pictures(inputs[0], inputs[1], spec)
     else:
         movement = Movement.of_file(inputs[0], spec, onset=onset, apex=apex, offset=offset, row=row)
     explanation = cam.explain(network, movement.motion, label and label.lower())
     draw(movement, explanation, out)
-    print(printable(describe_scores(explanation)))
+    print(printable(describe_scores(explanation.scores)))
     say(f"Wrote {out}, with the heat for {explanation.label}")

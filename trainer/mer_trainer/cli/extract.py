@@ -34,9 +34,11 @@ def extract(
         from mer_trainer.corpora.maps import write_maps
         from mer_trainer.recipes import load_recipe
 
+    specs, notes = load_recipe(recipe, assignments or ()).inputs, Notes()
     if out:
         require_vacant(out)
-    specs, notes = load_recipe(recipe, assignments or ()).inputs, Notes()
+        if [spec.kind for spec in specs.values()] != ["motion"]:
+            raise typer.BadParameter(f"{recipe} needs more than one map a clip", param_hint="--out")
     with progress() as report:
         dataset = Dataset.load(
             data,

@@ -39,5 +39,6 @@ ApexOption = Annotated[
     typer.Option(help="For a clip with no apex: the peak of its motion, or its middle."),
 ]
 Cache = Annotated[
-    Path | None, typer.Option(help="Keep features here, not in your user's cache folder.")
+    Path | None,
+    typer.Option(help="Keep features here, crops of faces too; not in your user's cache folder."),
 ]

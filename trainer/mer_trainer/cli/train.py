@@ -41,8 +41,10 @@ def train(
     """
     limit_threads(threads)
     with needing("train"):
+        from mer_sdk.features import Needs
         from mer_trainer import training
         from mer_trainer.corpora.dataset import Dataset
+        from mer_trainer.corpora.photo_readers import training_rows
         from mer_trainer.recipes import load_recipe
 
     settings = load_recipe(recipe, assignments or (), epochs=epochs, seed=seed)
@@ -58,6 +60,8 @@ def train(
             jobs=jobs or 1,
             note=notes.add,
         )
+        if not Needs.of(settings.inputs).movement:
+            dataset = dataset.subset(training_rows(dataset.samples))
         info = training.train(settings, dataset, out, report, device=device.value)
     notes.save(out)
     say(f"Trained to a loss of {info.losses[-1]:.3f}. Next: mer export {out} --out BUNDLE")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,9 +16,10 @@ from torch import Tensor
 from mer_sdk.arrays import Floats
 from mer_sdk.bundle import Vocabulary
 from mer_sdk.errors import InputError
-from mer_sdk.features import MotionSpec
+from mer_sdk.features import Needs, Specs
 from mer_trainer.corpora.extraction import Apex, extract
 from mer_trainer.corpora.notes import Note, unheard
+from mer_trainer.corpora.photos import LazyCrops
 from mer_trainer.corpora.reading import read_corpus
 from mer_trainer.corpora.table import NO_EXPRESSION, Sample
 from mer_trainer.progress import Report, silent
@@ -39,7 +40,7 @@ class Dataset:
     def load(
         cls,
         folder: Path,
-        specs: dict[str, MotionSpec],
+        specs: Specs,
         report: Report = silent,
         *,
         labels: str | None = None,
@@ -49,13 +50,11 @@ class Dataset:
         note: Note = unheard,
     ) -> Dataset:
         """`read_corpus`, then `extract`. `note` hears of each row that was repaired or left out."""
-        ((name, spec),) = specs.items()
-        corpus, motion = extract(
-            read_corpus(folder, labels), spec, apex=apex, cache=cache, jobs=jobs, report=report
-        )
+        corpus = read_corpus(folder, labels, photos=not Needs.of(specs).movement)
+        corpus, inputs = extract(corpus, specs, apex=apex, cache=cache, jobs=jobs, report=report)
         for line in corpus.notes:
             note(line)
-        return cls(corpus.samples, {name: motion})
+        return cls(corpus.samples, inputs)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -69,7 +68,7 @@ class Dataset:
     def batch(self, rows: Sequence[int], device: torch.device | str = "cpu") -> list[Tensor]:
         """These samples as the network's arguments."""
         return [
-            torch.from_numpy(values[list(rows)]).to(device).float()
+            torch.from_numpy(_made(values[list(rows)])).to(device).float()
             for values in self.inputs.values()
         ]
 
@@ -84,6 +83,11 @@ class Dataset:
             action_units=tuple(f"AU{unit}" for unit in units),
             presence=NO_EXPRESSION in labels,
         )
+
+    def batches(self, size: int, device: torch.device | str = "cpu") -> Iterator[list[Tensor]]:
+        """All of the samples in order, at most `size` at a time."""
+        for rows in np.array_split(np.arange(len(self)), -(-len(self) // size)):
+            yield self.batch(rows.tolist(), device)
 
     def subjects(self) -> Tensor:
         """Each sample's subject, as an index."""
@@ -119,5 +123,12 @@ class Dataset:
         for sample in self.samples:
             digest.update(sample.model_dump_json(include={"subject", "label", "aus"}).encode())
         for values in self.inputs.values():
-            digest.update(np.ascontiguousarray(values).data)
+            for row in values:
+                digest.update(row.stamp() if isinstance(row, LazyCrops) else row.tobytes())
         return digest.hexdigest()
+
+
+def _made(rows: Floats) -> Floats:
+    if rows.dtype != object:
+        return rows
+    return np.stack([row.make() if isinstance(row, LazyCrops) else row for row in rows])

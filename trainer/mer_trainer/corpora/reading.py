@@ -9,6 +9,7 @@ from mer_trainer.corpora.corpus import Corpus, tally
 from mer_trainer.corpora.labels import THREE_CLASSES
 from mer_trainer.corpora.layouts import LAYOUTS
 from mer_trainer.corpora.owners import find_shipments
+from mer_trainer.corpora.photo_readers import read_class_folders, read_shipped_photos
 from mer_trainer.corpora.sheets import SHEET_SUFFIXES
 from mer_trainer.corpora.survey import Survey
 from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, find_table, read_table
@@ -19,9 +20,10 @@ _EXPECTED = (
     f"expected a {TABLE} or labels.xlsx with the columns file, subject and label, or the owner's "
     f"spreadsheet and frame folders of {', '.join(layout.title for layout in LAYOUTS)}"
 )
+_EXPECTED_PHOTOS = "RAF-DB, FERPlus, AffectNet, or a folder of photos for each label"
 
 
-def read_corpus(folder: Path, labels: str | None = None) -> Corpus:
+def read_corpus(folder: Path, labels: str | None = None, *, photos: bool = False) -> Corpus:
     """The samples of a folder, which is recognised by what it holds.
 
     Args:
@@ -29,6 +31,7 @@ def read_corpus(folder: Path, labels: str | None = None) -> Corpus:
             it, or several such corpora side by side.
         labels: A label set's name. By default the user's labels are kept, and the owners' are
             merged into three classes.
+        photos: Corpora of still pictures are looked for too.
 
     Raises:
         InputError: The folder is none of these, or has no usable sample.
@@ -37,12 +40,16 @@ def read_corpus(folder: Path, labels: str | None = None) -> Corpus:
         raise InputError(f"{folder} does not exist")
     if folder.is_file() and folder.suffix.lower() not in SHEET_SUFFIXES:
         raise InputError(f"{folder} is neither a folder nor a table: {_EXPECTED}")
-    for reader in (_read_own, _read_shipped):
+    readers = [_read_own, _read_shipped]
+    if photos:
+        readers = [_read_own, read_shipped_photos, _read_shipped, read_class_folders]
+    for reader in readers:
         if corpus := reader(folder, labels):
             if not corpus.samples:
                 raise InputError(f"{folder} has no usable sample; {corpus.notes[0]}")
             return corpus
-    raise InputError(f"{folder} is not a data folder: {_EXPECTED}")
+    expected = f"{_EXPECTED}; or {_EXPECTED_PHOTOS}" if photos else _EXPECTED
+    raise InputError(f"{folder} is not a data folder: {expected}")
 
 
 def _read_own(folder: Path, labels: str | None) -> Corpus | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mer_sdk.errors import InputError
+from mer_trainer.corpora.photo_readers import training_rows
 from mer_trainer.corpora.table import Sample
 
 
@@ -42,6 +43,13 @@ def by_corpus(samples: Sequence[Sample]) -> list[Fold]:
             Fold(_holding_out(samples, {samples[row].subject for row in test}).train, test)
         )
     return folds
+
+
+def by_split(samples: Sequence[Sample]) -> list[Fold]:
+    """The one fold that a corpus of photos prescribes: its training split against the rest."""
+    train = training_rows(samples)
+    test = sorted(set(range(len(samples))) - set(train))
+    return [Fold(train, test)] if test else []
 
 
 def _holding_out(samples: Sequence[Sample], subjects: set[str]) -> Fold:

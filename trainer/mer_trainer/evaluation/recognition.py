@@ -9,7 +9,7 @@ from mer_sdk import Prediction, Recognizer
 from mer_sdk.arrays import Floats
 from mer_sdk.errors import InputError
 from mer_sdk.faces.yunet import load_detector
-from mer_trainer.corpora.extraction import UNUSABLE, Apex, sample_pair
+from mer_trainer.corpora.extraction import UNUSABLE, Apex, sample_clip
 from mer_trainer.corpora.maps import MapReader
 from mer_trainer.corpora.notes import Note, unheard
 from mer_trainer.corpora.reading import read_corpus
@@ -33,7 +33,7 @@ def classify_samples(
     note: Note = unheard,
 ) -> list[Result]:
     """What the SDK says about each expression of a data folder. `note` hears of unusable ones."""
-    corpus = read_corpus(folder, labels)
+    corpus = read_corpus(folder, labels, photos=not recognizer.needs.movement)
     for line in corpus.notes:
         note(line)
     samples = [
@@ -52,10 +52,10 @@ def classify_samples(
     maps, detector = MapReader(corpus.folder), load_detector(recognizer.config.face_model)
 
     def classify(sample: Sample) -> Prediction:
-        if (motion := maps.read(sample)) is not None:
+        needs = recognizer.needs
+        if needs.movement and (motion := maps.read(sample)) is not None:
             return recognizer.classify_motion(motion.transpose(1, 2, 0))
-        pair = sample_pair(corpus.folder, sample, detector, apex)
-        return recognizer.classify_pair(pair.onset.pixels, pair.apex.pixels)
+        return recognizer.classify_clip(sample_clip(corpus.folder, sample, detector, needs, apex))
 
     results = []
     for done, sample in enumerate(samples, start=1):

@@ -36,13 +36,13 @@ def draw(movement: Movement, explanation: Explanation, out: Path) -> None:
     figure.colorbar(shown, shrink=0.8)
     # Labels are the user's text, in which a $ starts no formula.
     right.set_title(f"XGrad-CAM for {explanation.label}", parse_math=False)
-    figure.supxlabel(describe_scores(explanation), parse_math=False, wrap=True)
+    figure.supxlabel(describe_scores(explanation.scores), parse_math=False, wrap=True)
     with staged(out) as path:
         figure.savefig(path, dpi=110)
 
 
-def describe_scores(explanation: Explanation) -> str:
-    ranked = sorted(explanation.scores.items(), key=lambda item: -item[1])
+def describe_scores(scores: dict[str, float]) -> str:
+    ranked = sorted(scores.items(), key=lambda item: -item[1])
     return ", ".join(f"{label} {score:.2f}" for label, score in ranked)
 
 

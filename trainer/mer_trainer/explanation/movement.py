@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mer_sdk.arrays import Floats, Image
-from mer_sdk.clips import Pair, still_pair
+from mer_sdk.clips import has_moved, pair_clip
 from mer_sdk.errors import InputError, NoFaceError
 from mer_sdk.faces.finding import largest_face
 from mer_sdk.faces.yunet import load_detector
-from mer_sdk.features import MotionSpec, is_coherent
+from mer_sdk.features import Clip, MotionSpec, Needs, is_coherent
+from mer_sdk.frames import Frame
 from mer_sdk.frames.images import read_image
 from mer_sdk.frames.naming import naming
-from mer_trainer.corpora.extraction import clip_features, sample_pair, stored_features
+from mer_trainer.corpora.extraction import clip_features, sample_clip, stored_features
 from mer_trainer.corpora.maps import MapReader
 from mer_trainer.corpora.table import Sample
 
@@ -35,7 +36,7 @@ class Movement:
         sample = Sample.model_validate({"file": str(path), "subject": "", "label": "", **cut})
         with naming(path):
             if (stored := MapReader(folder).read(sample)) is None:
-                return cls._of_pair(sample_pair(folder, sample, load_detector()), spec)
+                return cls._of_clip(sample_clip(folder, sample, load_detector(), Needs()), spec)
             motion = stored_features(stored, spec).astype("float32")
             if sample.row is None and _shows_a_face(path):
                 raise InputError("a photograph shows no movement: give an onset and an apex")
@@ -46,14 +47,15 @@ class Movement:
     @classmethod
     def of_pictures(cls, onset: Path, apex: Path, spec: MotionSpec) -> Movement:
         with naming(f"{onset} and {apex}"):
-            pair = still_pair(read_image(onset), read_image(apex), load_detector())
-            return cls._of_pair(pair, spec)
+            first, second = (Frame.of(0, 0, read_image(path)) for path in (onset, apex))
+            return cls._of_clip(pair_clip(first, second, load_detector(), Needs()), spec)
 
     @classmethod
-    def _of_pair(cls, pair: Pair, spec: MotionSpec) -> Movement:
-        if not pair.moved(sensitivity=1):
+    def _of_clip(cls, clip: Clip, spec: MotionSpec) -> Movement:
+        if not has_moved(clip, sensitivity=1):
             raise InputError(_NOTHING)
-        return cls(clip_features(pair, spec).astype("float32"), pair.apex.render(spec.window))
+        face = clip.telling.patch.render(spec.window)
+        return cls(clip_features(clip, spec).astype("float32"), face)
 
 
 def _shows_a_face(picture: Path) -> bool:

@@ -71,7 +71,7 @@ class MierCvtSettings(ModelSettings):
         return stages
 
     def check(self, inputs: Inputs) -> None:
-        if [spec.size for spec in inputs.values()] != [INPUT_SIZE]:
+        if [(spec.kind, spec.size) for spec in inputs.values()] != [("motion", INPUT_SIZE)]:
             raise ValueError(f"MiER-CvT needs one input, of size = {INPUT_SIZE}")
         if len(self.widths) < len(self.blocks):
             raise ValueError("MiER-CvT needs a width for each stage")

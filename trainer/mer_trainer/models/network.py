@@ -1,6 +1,7 @@
 """A backbone with its heads: the classifier, which ships, and the adversary, which does not."""
 
 import math
+from collections.abc import Iterable
 
 from torch import Tensor, nn
 
@@ -8,10 +9,16 @@ from mer_sdk.bundle import Vocabulary
 from mer_trainer.models.backbone import Backbone
 
 
-def _head(width: int, outputs: int, dropout: float) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(width, 128), nn.ReLU(), nn.Dropout(dropout), nn.Linear(128, outputs)
-    )
+def probabilities(logits: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: values.softmax(dim=1) if name == "scores" else values.sigmoid()
+        for name, values in logits.items()
+    }
+
+
+def _head(width: int, outputs: int, dropout: float, hidden: int = 128) -> nn.Sequential:
+    first = [nn.Linear(width, hidden), nn.ReLU()] if hidden else []
+    return nn.Sequential(*first, nn.Dropout(dropout), nn.Linear(hidden or width, outputs))
 
 
 class Network(nn.Module):
@@ -21,17 +28,23 @@ class Network(nn.Module):
         super().__init__()
         self.vocabulary, self.sizes = vocabulary, vocabulary.output_sizes()
         self.backbone = backbone
-        self.head = _head(backbone.width, sum(self.sizes.values()), dropout)
+        self.head = _head(backbone.width, sum(self.sizes.values()), dropout, backbone.hidden)
+
+    def named(self, rows: Tensor) -> dict[str, Tensor]:
+        return dict(zip(self.sizes, rows.split(list(self.sizes.values()), dim=1), strict=True))
 
     def logits(self, features: Tensor) -> dict[str, Tensor]:
-        parts = self.head(features).split(list(self.sizes.values()), dim=1)
-        return dict(zip(self.sizes, parts, strict=True))
+        return self.named(self.head(features))
+
+    def branches(self, features: Tensor) -> list[dict[str, Tensor]]:
+        """The logits of each part that learns to classify by itself."""
+        return [self.logits(features)]
+
+    def calibrate(self, batches: Iterable[list[Tensor]], targets: Tensor) -> None:
+        """Fit what does not learn by gradient, once the rest has. `targets` are for `scores`."""
 
     def forward(self, *inputs: Tensor) -> dict[str, Tensor]:
-        return {
-            name: logits.softmax(dim=1) if name == "scores" else logits.sigmoid()
-            for name, logits in self.logits(self.backbone(*inputs)).items()
-        }
+        return probabilities(self.logits(self.backbone(*inputs)))
 
 
 class IdentityAdversary(nn.Module):

@@ -27,7 +27,7 @@ def test_a_replayed_graph_matches_onnxruntime(gpu):
     network = KernelNetwork(gpu, read_model(graph, 224, widths), 224)
     motion = gpu.copy_of(maps[:1], np.float32)
     out = gpu.empty(1, expected.shape[1], dtype=np.float32)
-    replay = gpu.record(lambda: network.enqueue(out, motion))
+    replay = gpu.record(lambda: network.enqueue(out, {"motion": motion}))
     for index in (1, 2):
         gpu.upload(motion, maps[index : index + 1])
         replay()
