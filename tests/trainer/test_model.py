@@ -94,3 +94,18 @@ def test_the_default_bundle_comes_back_as_the_network_it_was():
     outputs = load_network()(torch.from_numpy(bundle.check["motion"]).float())
     for name, values in outputs.items():
         torch.testing.assert_close(values, torch.from_numpy(bundle.check[name]), atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("table", "shape"),
+    [
+        ({"kind": "frames"}, (1, 3)),
+        ({"kind": "flow", "pairs": "from-first", "phases": [0, 1, 2]}, (2, 3)),
+        ({"kind": "flow", "pairs": "from-first", "phases": [0, 0.5, 1, 1.5, 2]}, (4, 3)),
+    ],
+)
+def test_the_ablations_of_the_input_use_every_plane(network, table, shape):
+    ablated = load_recipe("mier-cvt-paper", inputs={"x": table}).network(network.vocabulary).eval()
+    planes = torch.randn(1, *shape, 224, 224, requires_grad=True)
+    ablated(planes)["scores"][0, 0].backward()
+    assert planes.grad.abs().sum(dim=(-1, -2)).min() > 0

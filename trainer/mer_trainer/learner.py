@@ -72,9 +72,7 @@ class Learner:
         self._both.to(self._device)
         if start:
             inherit(self.network, start)
-            # Where the data is silent, the network is held to what it said at the start.
-            for name, said in predict(self.network, data).items():
-                self._targets[name] = said.where(self._targets[name].isnan(), self._targets[name])
+            self._hold_to_start(same_labels=vocabulary.labels == start.vocabulary.labels)
         else:
             self.network.backbone.load_pretrained()
         self._lessons = plan_lessons(recipe, self.network.backbone, data)
@@ -160,6 +158,14 @@ class Learner:
                 state["state"].setdefault(int(index), {})[name] = tensor
             optimiser.load_state_dict(state)
         self.step = checkpoint.info.step
+
+    def _hold_to_start(self, *, same_labels: bool) -> None:
+        """Where the data is silent, the network should go on saying what it does now."""
+        for name, said in predict(self.network, self._data).items():
+            target = self._targets[name]
+            if name == "scores" and same_labels:
+                target = target.lerp(said * target.sum(dim=1, keepdim=True), self._recipe.anchor)
+            self._targets[name] = said.where(target.isnan(), target)
 
     def _epoch(self, epoch: int) -> list[Floats]:
         """The rows of each of its batches."""

@@ -71,15 +71,18 @@ class MierCvtSettings(ModelSettings):
         return stages
 
     def check(self, inputs: Inputs) -> None:
-        if [(spec.kind, spec.size) for spec in inputs.values()] != [("motion", INPUT_SIZE)]:
+        if [spec.size for spec in inputs.values()] != [INPUT_SIZE]:
             raise ValueError(f"MiER-CvT needs one input, of size = {INPUT_SIZE}")
+        if not self.strain and not all(spec.is_flow for spec in inputs.values()):
+            raise ValueError("pictures have no strain to leave out")
         if len(self.widths) < len(self.blocks):
             raise ValueError("MiER-CvT needs a width for each stage")
         if self.stages()[-1].side < 1:
             raise ValueError("MiER-CvT's stem leaves too few tokens for this many stages")
 
     def backbone(self, inputs: Inputs) -> MierCvt:
-        return MierCvt(self)
+        (spec,) = inputs.values()
+        return MierCvt(self, planes=math.prod(spec.shape[:-2]))
 
 
 class Standardise(nn.Module):
@@ -195,14 +198,19 @@ class SeqSoftmax(nn.Module):
 
 
 class MierCvt(Backbone):
-    """N x 3 x 224 x 224 motion (or 112, 56 or 28 a side) to features."""
+    """N x 3 x 224 x 224 motion (or 112, 56 or 28 a side) to features.
 
-    def __init__(self, settings: MierCvtSettings) -> None:
+    For the paper's ablations it also takes pictures, and several maps as one stack of `planes`.
+    """
+
+    def __init__(self, settings: MierCvtSettings, planes: int = 3) -> None:
         super().__init__()
         self.settings, self.shapes = settings, settings.stages()
         self.width = self.shapes[-1].channels
         self.standardise = Standardise()
-        self.embeddings = nn.ModuleList([Stem(3 if settings.strain else 2, self.shapes[0])])
+        self.embeddings = nn.ModuleList(
+            [Stem(planes if settings.strain else planes // 3 * 2, self.shapes[0])]
+        )
         for before, shape in pairwise(self.shapes):
             self.embeddings.append(
                 nn.Conv2d(
@@ -221,7 +229,8 @@ class MierCvt(Backbone):
         return [self.get_parameter("embeddings.0.weight")]
 
     def forward(self, motion: Tensor) -> Tensor:
-        image = self.standardise(motion if self.settings.strain else motion[:, :2])
+        seen = motion if self.settings.strain else motion[..., :2, :, :]
+        image = self.standardise(seen.flatten(1, -3))
         for index, shape in enumerate(self.shapes[:-1]):
             image = _image(self.stages[index](_tokens(self.embeddings[index](image))), shape.side)
         tokens = _tokens(self.embeddings[-1](image))

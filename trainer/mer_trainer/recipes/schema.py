@@ -26,6 +26,8 @@ class Recipe(BaseModel):
 
     Attributes:
         start_from: "default", a bundle or a run to fine-tune; "" for random weights.
+        anchor: When fine-tuning on the start's own labels, the share of each target that is the
+            start's opinion. It keeps a few doubtful labels from undoing what was learnt.
         mixed_precision: Whether to compute in bfloat16. By default, on a GPU that has it.
         restart_epochs: A cosine schedule starts afresh this often; 0 for never.
         weighted_sampler: Draw samples at random, every label as often, instead of in turn.
@@ -42,6 +44,7 @@ class Recipe(BaseModel):
     inputs: Inputs = {"motion": MotionSpec()}
     model: Model = MierCvtSettings()
     start_from: str = ""
+    anchor: float = Field(default=0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0)
     epochs: int = Field(default=200, gt=0)
     batch_size: int = Field(default=32, gt=1)
