@@ -3,11 +3,12 @@
 import os
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal
+from typing import Literal, get_args
 
 from mer_sdk.errors import InputError
 
 Device = Literal["auto", "cpu", "cuda", "tensorrt"]
+Landmarks = Literal["yunet", "fan"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,7 @@ class Config:
     Attributes:
         sensitivity: From 0.25 to 4. At 2, movements half as large count, and so does more noise.
         emotions: If False, results describe the movement only: action units, no label or scores.
+        faces: Where landmarks come from. "fan" needs the extra of that name, and is far slower.
         max_faces: How many faces are followed at once, from 1 to 64. Larger ones are taken first.
         interval_s: How often a still-image model labels each face of a stream, from 0.1 to 3600.
         threads: How many threads the network may use on the CPU.
@@ -26,6 +28,7 @@ class Config:
 
     sensitivity: float = 1.0
     emotions: bool = True
+    faces: Landmarks = "yunet"
     max_faces: int = 8
     interval_s: float = 1.0
     threads: int = 1
@@ -48,5 +51,7 @@ class Config:
                 raise InputError(f"{name} must be {number} from {low} to {high}, got {value!r}")
         if self.emotions not in (True, False):
             raise InputError(f"emotions must be True or False, got {self.emotions!r}")
+        if self.faces not in get_args(Landmarks):
+            raise InputError(f"faces must be 'yunet' or 'fan', got {self.faces!r}")
         if not isinstance(self.face_model, str | os.PathLike | None):
             raise InputError(f"face_model must be a path, got {self.face_model!r}")

@@ -1,5 +1,6 @@
 """Every error the SDK raises on purpose. Each message is one line that names the cause."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -38,6 +39,21 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0]
         raise SetupError(
-            f"{error.name} is not installed: in mer-sdk's folder, run pip install '.[{extra}]'"
+            f"{package} is not installed: in mer-sdk's folder, run pip install '.[{extra}]'"
+        ) from error
+
+
+@contextmanager
+def needing_opencv() -> Iterator[None]:
+    """Explain a failure to load OpenCV's usual wheel, which wants a desktop's libraries."""
+    try:
+        yield
+    except ImportError as error:
+        if not (missing := re.search(r"lib(GL|glib|gthread|xcb|X11)\S*\.so[.\d]*", str(error))):
+            raise
+        raise SetupError(
+            f"OpenCV needs {missing[0]}: run apt-get install libgl1 libglib2.0-0, or, with no "
+            "window, pip uninstall -y opencv-python && pip install opencv-python-headless"
         ) from error

@@ -1,6 +1,7 @@
 """The same call on many items, on this machine's cores or on a Ray cluster."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager, nullcontext
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ def run_jobs(
     *,
     jobs: int | None = None,
     ray: str | None = None,
+    ordered: bool = True,
 ) -> Generator[_Result, None, None]:
     """`function(item)` for each item, in order, each as soon as it and those before it are done.
 
@@ -28,11 +30,16 @@ def run_jobs(
             of the cluster's CPUs.
         ray: A cluster's address, as `ray.init` takes it. Every node needs mer-sdk, and must see
             any files under the same absolute paths.
+        ordered: If False, a result does not wait for those before it.
     """
     with _cluster(ray, jobs) if ray else nullcontext({"n_jobs": jobs or 1}) as where:
-        parallel = Parallel(**where, return_as="generator", batch_size=1)
-        with closing(parallel(map(delayed(function), items))) as results:
-            yield from results
+        order = "generator" if ordered else "generator_unordered"
+        parallel = Parallel(**where, return_as=order, batch_size=1)
+        try:
+            with closing(parallel(map(delayed(function), items))) as results:
+                yield from results
+        except BrokenExecutor as error:
+            raise SetupError("a worker was killed, perhaps for memory: try fewer jobs") from error
 
 
 @contextmanager

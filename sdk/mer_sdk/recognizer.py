@@ -14,6 +14,7 @@ from mer_sdk.classifier import Classifier
 from mer_sdk.clips import has_moved, least_presence, pair_clip, peak_clip, photo_clip, warm_kernels
 from mer_sdk.config import Config, Device
 from mer_sdk.errors import InputError
+from mer_sdk.faces.fan import Fan
 from mer_sdk.faces.finding import largest_face
 from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.yunet import load_detector
@@ -51,6 +52,8 @@ class Recognizer:
         self.config = config or Config()
         bundle = Bundle.load(model)
         self._detector = load_detector(self.config.face_model)
+        if self.config.faces == "fan":
+            self._detector = Fan(self._detector, self.config.threads)
         self._classifier = Classifier(bundle, device, self.config)
 
     @property

@@ -3,8 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable
 
 from mer_sdk.arrays import Image
 from mer_sdk.classifier import Classifier
@@ -13,8 +12,9 @@ from mer_sdk.errors import InputError, SourceError
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.tracker import Tracker
 from mer_sdk.faces.yunet import Detector
-from mer_sdk.frames import Frame, Source, read_frames
+from mer_sdk.frames import Camera, Frame, Source, read_frames
 from mer_sdk.frames.frame import MAX_GAP_S
+from mer_sdk.frames.naming import is_device
 from mer_sdk.types import Event, Face, Summary, Update
 from mer_sdk.watch import OBSCURED, Watch, face_box
 
@@ -37,7 +37,7 @@ class Stream:
         self._tracker = Tracker(detector, config.max_faces)
         self._watches: dict[Track, Watch] = {}
         self._faces: tuple[Face, ...] = ()
-        self._frames = self._retimed = self._gaps = 0
+        self._frames = self._dropped = self._retimed = self._gaps = 0
         self._time_s = self._analysed_s = -math.inf
         self._seconds: defaultdict[str | None, float] = defaultdict(float)  # by hindrance
 
@@ -74,10 +74,24 @@ class Stream:
 
     def read(self, source: Source, *, fps: float | None = None) -> Generator[Event, None, None]:
         """Push all of a source's frames, then flush. See `Recognizer.recognize`."""
+        # A camera's frames are timed as they arrive, so they cannot be left waiting for an event.
+        threads = self._config.threads
+        frames = Camera(source) if is_device(source) else read_frames(source, fps, threads)
         try:
-            with closing(read_frames(source, fps, self._config.threads)) as frames:
-                for frame in frames:
-                    yield from self.push_frame(frame).events
+            yield from self.follow(frames)
+        finally:
+            frames.close()
+
+    def follow(
+        self, frames: Iterable[Frame], on_frame: Callable[[Frame, Update], object] | None = None
+    ) -> Generator[Event, None, None]:
+        """Push these frames, then flush, even if their source fails. `on_frame` sees each step."""
+        try:
+            for frame in frames:
+                update = self.push_frame(frame)
+                yield from update.events
+                if on_frame:
+                    on_frame(frame, update)
         except SourceError:
             yield from self.flush()
             raise
@@ -91,6 +105,7 @@ class Stream:
             faces=self._tracker.ids_given,
             usable_s=self._seconds.get(None, 0.0),
             unusable_s={cause: s for cause, s in self._seconds.items() if cause},
+            dropped_frames=self._dropped,
             retimed_frames=self._retimed,
         )
 
@@ -108,6 +123,7 @@ class Stream:
             if self._gaps == self._frames == _GAPS_BEFORE_WARNING:
                 _log.warning("frames %g s apart show no movement: is the time in seconds?", step_s)
         self._time_s = frame.time_s
+        self._dropped = max(self._dropped, frame.index - self._frames)
         self._frames += 1
         self._retimed += frame.retimed
 

@@ -10,15 +10,17 @@ from mer_sdk.spotting.signal import CHANNELS
 
 _SAMPLE_EVERY_S = 0.2
 _SAMPLES = 20
+_DRIFT_PER_S = 0.008  # what is no faster than this is the head, or the alignment, wandering
+_HALF_HEIGHT = 0.03
 
 
 class Trace:
-    """Rest is the median of the last four seconds, which follows drift but not an expression."""
+    """Rest is the median of the last four seconds, which follows a change of pose but no expression."""
 
     def __init__(self) -> None:
         self._now = self._rest = np.zeros(CHANNELS)
-        self._samples: deque[Floats] = deque(maxlen=_SAMPLES)
-        self._sampled_s = -math.inf
+        self._samples: deque[Floats] = deque([self._rest] * _SAMPLES, maxlen=_SAMPLES)
+        self._time_s = self._sampled_s = -math.inf
 
     @property
     def motion(self) -> float:
@@ -26,8 +28,15 @@ class Trace:
         return max(map(abs, (self._now - self._rest).tolist()))
 
     def advance(self, step: Floats, time_s: float) -> None:
-        self._now = self._now + step
+        drift = _DRIFT_PER_S * min(time_s - self._time_s, 1)
+        now, self._time_s = self._now + step, time_s
+        self._now = np.maximum(np.minimum(self._rest, now + drift), now - drift)
         if time_s - self._sampled_s >= _SAMPLE_EVERY_S:
             self._sampled_s = time_s
             self._samples.append(self._now)
-            self._rest = np.sort(self._samples, axis=0)[len(self._samples) // 2]
+            self._rest = np.sort(self._samples, axis=0)[_SAMPLES // 2]
+
+
+def motion_height(motion: float) -> float:
+    """From 0 to 1 on a chart that shows a micro-expression well, and a broad smile unclipped."""
+    return motion / (motion + _HALF_HEIGHT)

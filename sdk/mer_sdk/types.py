@@ -95,6 +95,7 @@ class Summary:
         faces: How many ids were given out.
         usable_s: The time in which at least one face could be judged in full.
         unusable_s: The rest of the time, by cause.
+        dropped_frames: How many more the source had, which came too fast or could not be read.
         retimed_frames: How many had a missing, repeated or backward timestamp, which was repaired.
     """
 
@@ -103,6 +104,7 @@ class Summary:
     faces: int
     usable_s: float
     unusable_s: dict[str, float]
+    dropped_frames: int
     retimed_frames: int
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -6,8 +7,10 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+import typer
 
 from footage import ROOT, SAMPLE, mer
+from mer_sdk.cli import build_app
 from mer_trainer.corpora.table import read_table
 from mer_trainer.synthesis.clips import write_video
 
@@ -77,11 +80,27 @@ def test_a_failure_is_one_line(tmp_path, arguments, cause):
         ["recognize"],
         ["recognize", SAMPLE, "--format", "xml"],
         ["recognize", SAMPLE, "--device", "gpu"],
+        ["recognize", SAMPLE, "--report"],
+        ["recognize", SAMPLE, SAMPLE, "--format", "vtt"],
         ["synthesize", "--portraits", ".", "--out", "unused"],
     ],
 )
 def test_wrong_usage_exits_with_two(arguments):
     assert mer(*arguments).returncode == 2
+
+
+def test_every_verbs_help_has_an_example():
+    verbs = typer.main.get_command(build_app()).commands
+    assert {"recognize", "camera", "train"} <= set(verbs)
+    assert [name for name, verb in verbs.items() if f"Example: mer {name}" not in verb.help] == []
+
+
+def test_a_server_without_libgl_is_told_what_to_install(tmp_path):
+    failure = "libGL.so.1: cannot open shared object file: No such file or directory"
+    (tmp_path / "cv2.py").write_text(f"raise ImportError({failure!r})")
+    done = mer("recognize", SAMPLE, "--out", tmp_path, env={**os.environ, "PYTHONPATH": tmp_path})
+    assert done.returncode == 1
+    assert re.fullmatch(r"mer: OpenCV needs libGL\.so\.1: .*opencv-python-headless\n", done.stderr)
 
 
 def test_doctor_passes_and_fails(tmp_path):

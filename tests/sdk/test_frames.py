@@ -1,4 +1,5 @@
 import itertools
+from contextlib import suppress
 from fractions import Fraction
 
 import cv2
@@ -7,10 +8,14 @@ import cv2
 import av
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
 
-from footage import SAMPLE
 from mer_sdk.errors import InputError, PartialReadError, SourceError
 from mer_sdk.frames import describe, read_frames
+from mer_sdk.frames.clock import keep_time
+from recordings import encode, remux
 
 PICTURE = np.add.outer(np.arange(48), 2 * np.arange(64)).astype(np.uint8) + 30
 
@@ -28,16 +33,6 @@ def save(path, times_ms, *, codec="libx264", pixels="yuv420p", aspect=1, rotatio
             frame.pts = time_ms
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    return path
-
-
-def remux(path, **options):
-    with av.open(str(SAMPLE)) as source, av.open(str(path), "w", options=options) as target:
-        stream = target.add_stream_from_template(source.streams.video[0])
-        for packet in source.demux():
-            if packet.dts is not None:
-                packet.stream = stream
-                target.mux(packet)
     return path
 
 
@@ -85,24 +80,101 @@ def test_pixels_come_out_square(tmp_path):
     assert_shows(next(read_frames(path)), cv2.resize(PICTURE, (128, 48)))
 
 
-@pytest.mark.parametrize(("name", "options"), [("a.mkv", {}), ("a.mp4", {"movflags": "faststart"})])
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.mkv", {}), ("a.mp4", {"movflags": "faststart"}), ("a.ts", {})]
+)
 def test_a_truncated_file_gives_its_events_and_then_says_so(recognizer, tmp_path, name, options):
     path = remux(tmp_path / name, **options)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1])
     labels = []
     with pytest.raises(PartialReadError, match=r"cut short; read \d+ frames"):
         labels.extend(event.label for event in recognizer.recognize(path))
     assert labels[:2] == ["surprise", "negative"]
 
 
-def test_damage_in_the_middle_is_not_taken_for_the_end(tmp_path):
-    data = bytearray(SAMPLE.read_bytes())
-    data[30_000:33_000] = bytes(3_000)
-    (tmp_path / "holed.mp4").write_bytes(data)
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.mp4", "libx264"),
+        ("a.mkv", "libx264"),
+        ("a.ts", "libx264"),
+        ("a.flv", "libx264"),
+        ("a.webm", "libvpx"),
+        ("b_frames.avi", "libx264"),
+        ("mjpeg.avi", "mjpeg"),
+    ],
+)
+def test_damage_in_the_middle_is_skipped_and_reported(tmp_path, name, codec):
+    noise = np.random.default_rng(0).integers(256, size=(90, 48, 64, 3), dtype=np.uint8)
+    path = encode(tmp_path / name, noise, codec)
+    whole = [(frame.time_s, frame.retimed) for frame in read_frames(path)]
+    assert whole == [(pytest.approx(index / 30, abs=1e-3), False) for index in range(90)]
+
+    data = bytearray(path.read_bytes())
+    start, length = len(data) // 3, len(data) // 8
+    data[start : start + length] = bytes(length)
+    path.write_bytes(data)
     times = []
-    with pytest.raises(PartialReadError, match="damaged"):
-        times.extend(frame.time_s for frame in read_frames(tmp_path / "holed.mp4"))
-    assert times[-1] > 8.9
+    with pytest.raises(PartialReadError, match="damaged; read"):
+        times.extend(frame.time_s for frame in read_frames(path))
+    assert len(times) < 90
+    assert times[-1] == pytest.approx(whole[-1][0])
+
+
+def test_joined_recordings_keep_one_clock_and_one_size(recognizer, tmp_path):
+    picture = np.dstack([PICTURE] * 3)
+    first = encode(tmp_path / "a.ts", [picture] * 30)
+    second = encode(tmp_path / "b.ts", [cv2.resize(picture, (32, 24))] * 30)
+    first.write_bytes(first.read_bytes() + second.read_bytes())
+    stream, seen = recognizer.stream(), []
+    with suppress(PartialReadError):  # a join looks like damage to FFmpeg, and may be
+        list(stream.follow(read_frames(first), lambda frame, _: seen.append(frame)))
+    assert [frame.time_s for frame in seen] == pytest.approx(np.arange(60) / 30)
+    assert {frame.grey.shape for frame in seen} == {PICTURE.shape}
+    assert stream.summary.retimed_frames == 1
+
+
+@pytest.mark.parametrize(
+    ("stamps", "times", "repairs"),
+    [
+        ([7.0, 7.1, 7.1, 7.3], [0, 0.1, 0.2, 0.3], 1),
+        ([0, 0.1, 0.1, 0.2, 0.3, 0.4], [0, 0.1, 0.2, 0.25, 0.3, 0.4], 2),
+        ([0, 0.1, 900, 0.3, 0.5], [0, 0.1, 0.2, 0.3, 0.5], 1),
+        ([50, 50.1, 0, 50.3], [0, 0.1, 0.2, 0.3], 1),
+        ([50, 50.1, 0, 0.1, 0.4], [0, 0.1, 0.2, 0.3, 0.6], 1),
+        ([0, 0.1, 9, 9.1], [0, 0.1, 9, 9.1], 0),
+        ([None, None, None], [0, 0.1, 0.2], 3),
+    ],
+    ids=["repeated", "late", "stray", "stray zero", "restart", "true gap", "none"],
+)
+def test_bad_timestamps_are_repaired_and_the_rest_kept(stamps, times, repairs):
+    _, kept, repaired = zip(*keep_time(enumerate(stamps), 0.1), strict=True)
+    assert (kept, sum(repaired)) == (pytest.approx(times), repairs)
+
+
+@given(st.lists(st.none() | st.floats(-3, 3) | st.sampled_from([0, 1e6]), min_size=1))
+def test_any_timestamps_become_times_that_start_at_zero_and_increase(stamps):
+    items, times, _ = zip(*keep_time(enumerate(stamps), 0.04), strict=True)
+    assert items == tuple(range(len(stamps)))
+    assert times[0] == 0
+    assert all(earlier < later for earlier, later in itertools.pairwise(times))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_a_photo_honours_its_exif_rotation(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # to be shown turned clockwise
+    Image.fromarray(np.rot90(PICTURE)).save(tmp_path / f"photo.{suffix}", exif=exif, quality=95)
+    for source in (tmp_path / f"photo.{suffix}", tmp_path):
+        (frame,) = read_frames(source, fps=1)
+        assert_shows(frame, PICTURE)
+
+
+@pytest.mark.parametrize("name", ["wide.png", "wide.mov"])
+def test_an_oversized_picture_is_refused(tmp_path, name):
+    encode(tmp_path / name, [np.zeros((2, 8200, 3), np.uint8)], "png")
+    with pytest.raises(SourceError, match="8200 x 2 is over the limit of 8192"):
+        next(read_frames(tmp_path / name))
 
 
 @pytest.mark.parametrize(
@@ -142,17 +214,28 @@ def test_a_broken_picture_keeps_its_place_in_time(tmp_path):
     assert times == [0, 0.2]
 
 
-def test_a_camera_is_timed_as_it_delivers_and_named_when_it_stops(monkeypatch):
-    capture = cv2.VideoCapture(str(SAMPLE))
-    monkeypatch.setattr(cv2, "VideoCapture", lambda index: capture)
-    times = []
-    with pytest.raises(SourceError, match="camera 2: stopped after 270 frames"):
-        times.extend(frame.time_s for frame in read_frames(2))
-    assert times[0] == 0
-    assert all(earlier < later for earlier, later in itertools.pairwise(times))
-    assert not capture.isOpened()
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("rtsp://me:p@ss/w?rd@cam.example/live?token=t", "rtsp://cam.example/live"),
+        (
+            "rtsp://cam.example/user=admin_password=secret_channel=1",
+            "rtsp://cam.example/user=admin_",
+        ),
+        ("http://cam.example/video;pwd=secret#more", "http://cam.example/video"),
+        ("http://cam.example/video?password=s@cret", "http://..."),
+        ("rtsp:/me:secret@cam.example/live", "rtsp:/cam.example/live"),
+        ("rtspsrc location=rtsp://me:secret@cam.example ! appsink", "pipeline rtspsrc"),
+        ("me@home?.mp4", "me@home?.mp4"),
+        (2, "camera 2"),
+    ],
+)
+def test_a_sources_name_leaves_out_its_secrets(source, name):
+    assert describe(source) == name
 
 
-def test_a_urls_secrets_are_not_part_of_its_name():
-    assert describe("rtsp://me:p@ss/w?rd@cam.example/live?token=t") == "rtsp://cam.example/live"
-    assert describe("me@home?.mp4") == "me@home?.mp4"
+@given(st.text(), st.text())
+def test_no_password_shows_whatever_it_holds(before, after):
+    secret = f"{before}hunter2{after}"
+    assert "hunter2" not in describe(f"rtsp://me:{secret}@cam.example/live")
+    assert "hunter2" not in describe(f"http://cam.example/live?user=me&password={secret}")

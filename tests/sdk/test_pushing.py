@@ -102,6 +102,7 @@ def test_a_faces_motion_peaks_at_the_apex(recognizer, smile):
         {"sensitivity": float("nan")},
         {"emotions": "no"},
         {"face_model": 3},
+        {"faces": "dlib"},
     ],
     ids=str,
 )

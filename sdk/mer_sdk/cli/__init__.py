@@ -9,9 +9,10 @@ from importlib.metadata import entry_points
 import typer
 
 from mer_sdk.cli.analyse import classify, recognize
+from mer_sdk.cli.camera import camera
 from mer_sdk.cli.console import complain
 from mer_sdk.cli.doctor import doctor
-from mer_sdk.errors import MerError
+from mer_sdk.errors import MerError, needing_opencv
 
 
 def build_app() -> typer.Typer:
@@ -23,7 +24,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    verbs: list[Callable[..., None]] = [recognize, classify, doctor]
+    verbs: list[Callable[..., None]] = [recognize, classify, camera, doctor]
     for verb in verbs + [entry.load() for entry in entry_points(group="mer_sdk.verbs")]:
         app.command()(verb)
     return app
@@ -32,10 +33,12 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # OpenCV's own log would only repeat our errors, less clearly.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit a pipe's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build_app()()
+        with needing_opencv():
+            build_app()()
     except (MerError, OSError) as error:
         complain(error)
         sys.exit(1)

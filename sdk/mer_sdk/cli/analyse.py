@@ -2,81 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from enum import Enum
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast, get_args
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from mer_sdk.cli.console import GpuIndex, Threads, complain, limit_threads, printable, say
-from mer_sdk.config import Config, Device
+from mer_sdk.cli.console import GpuIndex, Jobs, RayAddress, Threads, complain, say
+from mer_sdk.cli.options import (
+    DeviceName,
+    Emotions,
+    Faces,
+    Format,
+    Fps,
+    LineFormat,
+    Model,
+    configure,
+    parse_source,
+)
+from mer_sdk.cli.options import Sensitivity as Sensitivity
+from mer_sdk.cli.printer import DOCUMENTS, Printer
 from mer_sdk.errors import InputError, NoFaceError, SourceError
-from mer_sdk.outputs import lines
+from mer_sdk.outputs.lines import summary_line
+from mer_sdk.outputs.tables import PREDICTION_COLUMNS
 
 if TYPE_CHECKING:
     from mer_sdk import Recognizer
+    from mer_sdk.frames import Source
 
-
-class Format(str, Enum):
-    table = "table"
-    jsonl = "jsonl"
-
-
-FormatOption = Annotated[Format, typer.Option("--format", help="What to print on stdout.")]
-Model = Annotated[Path | None, typer.Option(help="A bundle's folder, in place of the default.")]
-DeviceName = Annotated[str, typer.Option(metavar="|".join(get_args(Device)), help="Where to run.")]
-Fps = Annotated[float | None, typer.Option(help="The frame rate of a folder of pictures.")]
-Sensitivity = Annotated[
-    float, typer.Option(min=0.25, max=4, help="Higher finds fainter movements, and more noise.")
-]
-Emotions = Annotated[bool, typer.Option(help="Give an emotion label, or only the movement.")]
+_T = TypeVar("_T")
 
 
 def recognize(
     sources: Annotated[
-        list[str], typer.Argument(help="Videos, frame folders, stream URLs or a camera's index.")
+        list[str],
+        typer.Argument(help="Videos, frame folders, folders of either, URLs or a camera's index."),
     ],
-    output: FormatOption = Format.table,
+    output: Annotated[
+        Format | None,
+        typer.Option("--format", help="What to print on stdout. By default a table, unless --out."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the results. A stopped run carries on there.")
+    ] = None,
+    report: Annotated[
+        bool, typer.Option("--report", help="Also write a page, with pictures of the faces.")
+    ] = False,
+    video: Annotated[bool, typer.Option("--video", help="Also save annotated copies.")] = False,
+    jobs: Jobs = None,
+    ray: RayAddress = None,
     model: Model = None,
     device: DeviceName = "auto",
     fps: Fps = None,
     sensitivity: Sensitivity = 1.0,
     emotions: Emotions = True,
+    faces: Faces = "yunet",
     threads: Threads = None,
     gpu: GpuIndex = 0,
 ) -> None:
-    """Find and label the facial movements in a video.
+    """Find and label the facial movements in videos.
 
     Example: mer recognize talk.mp4 --format jsonl > events.jsonl
+
+    Example: mer recognize interviews/ --out results/ --report --jobs 4
     """
-    with _open(model, device, sensitivity, emotions, threads, gpu) as recognizer:
-        from mer_sdk.frames import describe
+    for option, given in {
+        "--report": report,
+        "--video": video,
+        "--jobs": jobs,
+        "--ray": ray,
+    }.items():
+        if given and out is None:
+            raise typer.BadParameter("it needs --out FOLDER", param_hint=option)
+    if out and output in DOCUMENTS:
+        raise typer.BadParameter(f"--out writes {output} for each source", param_hint="--format")
+    config = configure(sensitivity, emotions, faces, threads, gpu)
+    parsed = [parse_source(name) for name in sources]
 
-        def run(name: str) -> None:
-            source = int(name) if name.isdecimal() and not Path(name).exists() else name
-            stream, count = recognizer.stream(), 0
-            for count, event in enumerate(stream.read(source, fps=fps), start=1):
-                if output is Format.jsonl:
-                    print(lines.json_line(describe(source), event), flush=True)
-                    continue
-                if count == 1:
-                    title = f"{printable(describe(source))}\n" if len(sources) > 1 else ""
-                    print(title + lines.EVENT_HEADER)
-                print(printable(lines.event_row(event)), flush=True)
-            say(f"{describe(source)}: {lines.summary_line(stream.summary, count)}")
+    if out is None:
+        from mer_sdk import Recognizer
 
-        _for_each(sources, run)
+        with Recognizer(model, device, config) as recognizer:
+            _print_events(recognizer, parsed, fps, output or "table")
+    else:
+        from mer_sdk.batch import Batch
+        from mer_sdk.cli.batch import run_batch
+
+        batch = Batch(
+            parsed,
+            out,
+            model=model,
+            device=device,
+            config=config,
+            fps=fps,
+            video=video,
+            report=report,
+        )
+        run_batch(batch, output, jobs, ray)
 
 
 def classify(
     clips: Annotated[list[str], typer.Argument(help="Short videos or frame folders.")],
-    output: FormatOption = Format.table,
+    output: Annotated[LineFormat, typer.Option("--format", help="What to print.")] = "table",
     model: Model = None,
     device: DeviceName = "auto",
     fps: Fps = None,
     sensitivity: Sensitivity = 1.0,
     emotions: Emotions = True,
+    faces: Faces = "yunet",
     threads: Threads = None,
     gpu: GpuIndex = 0,
 ) -> None:
@@ -84,50 +117,44 @@ def classify(
 
     Example: mer classify clips/*.avi
     """
-    with _open(model, device, sensitivity, emotions, threads, gpu) as recognizer:
-        from mer_sdk.frames import describe
-
-        width = max(len(printable(describe(clip))) for clip in [*clips, "clip"])
-        header = [f"{'clip':<{width}}  {lines.PREDICTION_HEADER}"]
-
-        def run(clip: str) -> None:
-            prediction = recognizer.classify(clip, fps=fps)
-            if output is Format.jsonl:
-                print(lines.json_line(clip, prediction), flush=True)
-                return
-            if header:
-                print(header.pop())
-            row = printable(lines.prediction_row(prediction))
-            print(f"{printable(clip):<{width}}  {row}", flush=True)
-
-        _for_each(clips, run)
-
-
-def _open(
-    model: Path | None,
-    device: str,
-    sensitivity: float,
-    emotions: bool,
-    threads: int | None,
-    gpu: int,
-) -> Recognizer:
-    if device not in get_args(Device):
-        raise typer.BadParameter(
-            f"choose from {', '.join(get_args(Device))}", param_hint="--device"
-        )
-    limit_threads(threads)
+    config = configure(sensitivity, emotions, faces, threads, gpu)
     from mer_sdk import Recognizer
+    from mer_sdk.frames import describe
 
-    config = Config(sensitivity=sensitivity, emotions=emotions, threads=threads or 1, gpu=gpu)
-    return Recognizer(model, cast(Device, device), config)
+    with (
+        Recognizer(model, device, config) as recognizer,
+        Printer(output, [describe(clip) for clip in clips], PREDICTION_COLUMNS) as printer,
+    ):
+        _for_each(clips, lambda clip: printer.add(clip, recognizer.classify(clip, fps=fps)))
 
 
-def _for_each(names: list[str], run: Callable[[str], None]) -> None:
+def _print_events(
+    recognizer: Recognizer, given: Sequence[Source], fps: float | None, output: Format
+) -> None:
+    from mer_sdk.frames import describe
+    from mer_sdk.frames.finding import expand
+
+    sources = [source for each in given for source in expand(each, has_fps=fps is not None)]
+    if output in DOCUMENTS and len(sources) > 1:
+        raise typer.BadParameter(f"{output} takes one source; use --out", param_hint="--format")
+
+    def run(source: Source) -> None:
+        stream, count = recognizer.stream(), 0
+        for event in stream.read(source, fps=fps):
+            printer.add(describe(source), event)
+            count += 1
+        say(f"{describe(source)}: {summary_line(stream.summary, count)}")
+
+    with Printer(output, [describe(source) for source in sources]) as printer:
+        _for_each(sources, run)
+
+
+def _for_each(inputs: Sequence[_T], run: Callable[[_T], None]) -> None:
     """One bad input does not stop the rest, but it does set the exit status."""
     failed = False
-    for name in names:
+    for each in inputs:
         try:
-            run(name)
+            run(each)
         except (SourceError, NoFaceError, InputError) as error:
             complain(error)
             failed = True

@@ -12,7 +12,7 @@ import typer
 
 from mer_sdk.cli.console import GpuIndex, printable
 from mer_sdk.config import Config, Device
-from mer_sdk.errors import BundleError, MerError, SetupError
+from mer_sdk.errors import BundleError, MerError, SetupError, needing_opencv
 
 
 def doctor(
@@ -38,13 +38,16 @@ def doctor(
     _report("tensorrt", lambda: _gpu_device("tensorrt", model, gpu), needed=False)
     _report("training", lambda: _extra("train", "torch", "safetensors", "joblib"), needed=False)
     _report("export", lambda: _extra("convert", "onnx", "onnxsim", "onnxscript"), needed=False)
+    _report("fan", lambda: _extra("fan", "face-alignment"), needed=False)
+    _report("ray", lambda: _extra("ray", "ray"), needed=False)
     if not all(needed):
         raise typer.Exit(1)
 
 
 def _report(name: str, check: Callable[[], str], *, needed: bool = True) -> bool:
     try:
-        verdict, detail = "ok", check()
+        with needing_opencv():
+            verdict, detail = "ok", check()
     except (MerError, ImportError) as error:
         verdict, detail = "FAILED" if needed else "absent", str(error)
     print(f"{verdict:7} {name:14} {printable(detail)}", flush=True)

@@ -1,4 +1,4 @@
-"""Frames from a folder of numbered pictures."""
+"""Frames from a folder of numbered pictures, or from one photo."""
 
 import math
 from collections.abc import Generator
@@ -17,18 +17,24 @@ def read_folder(folder: Path, fps: float | None) -> Generator[Frame, None, None]
     if not 0 < fps < math.inf:
         raise InputError(f"fps must be above 0, got {fps}")
 
-    unreadable = []
+    problems = []
     for index, path in enumerate(paths):
         try:
-            grey = read_image(path)
-        except SourceError:
-            unreadable.append(path.name)
+            frame = _frame(path, index, index / fps, len(paths) / fps)
+        except SourceError as error:
+            problems.append(path.name + str(error).removeprefix(str(path)))
         else:
-            colour = partial(read_image, path, colour=True)
-            yield Frame(index, index / fps, grey, colour, end_s=len(paths) / fps)
-    if unreadable:
-        error = SourceError if len(unreadable) == len(paths) else PartialReadError
-        raise error(
-            f"{folder}: {len(unreadable)} of {len(paths)} pictures are unreadable, "
-            f"first {unreadable[0]}"
-        )
+            yield frame
+    if problems:
+        kind = SourceError if len(problems) == len(paths) else PartialReadError
+        share = f"{len(problems)} of {len(paths)}"
+        raise kind(f"{folder}: {share} pictures are unreadable, first {problems[0]}")
+
+
+def read_photo(path: Path) -> Generator[Frame, None, None]:
+    yield _frame(path, 0, 0.0, None)
+
+
+def _frame(path: Path, index: int, time_s: float, end_s: float | None) -> Frame:
+    colour = partial(read_image, path, colour=True)
+    return Frame(index, time_s, read_image(path), colour, end_s=end_s)

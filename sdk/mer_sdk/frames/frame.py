@@ -23,7 +23,8 @@ class Frame:
         grey: Its brightness, which is all that spotting needs.
         make_colour: Makes `colour`. It is called at most once, and only if that is asked for.
         retimed: Its own timestamp was missing, repeated or out of order, and has been replaced.
-        end_s: When its source says that it ends. None if the source is live, or does not say.
+        live: It comes from a camera, and not from a recording.
+        end_s: How long its source says that it lasts, if it says.
     """
 
     index: int
@@ -31,6 +32,7 @@ class Frame:
     grey: Image = field(repr=False)
     make_colour: Callable[[], Image] = field(repr=False)
     retimed: bool = False
+    live: bool = False
     end_s: float | None = None
 
     @classmethod

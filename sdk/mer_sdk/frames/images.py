@@ -68,26 +68,37 @@ def read_image(path: Path, *, colour: bool = False) -> Image:
     except OSError as error:
         raise SourceError(f"{path}: {error.strerror}") from error
     mode = cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE
-    if not data.size or (image := cv2.imdecode(data, mode)) is None:
+    try:
+        image = cv2.imdecode(data, mode)
+    except cv2.error:  # an empty file, or a header that promises more than memory could hold
+        image = None
+    if image is None:
         raise SourceError(f"{path}: not a readable picture")
+    require_size(str(path), *image.shape[1::-1])
     return image
+
+
+def require_size(name: str, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise SourceError(f"{name}: {width} x {height} is over the limit of {MAX_SIDE} a side")
+
+
+def is_picture(name: str) -> bool:
+    """Going by the name alone. Hidden files are other programs' litter."""
+    return Path(name).suffix.lower() in IMAGE_SUFFIXES and not name.startswith(".")
 
 
 def list_images(folder: Path) -> list[Path]:
     """A folder's pictures in natural order (img2 before img10), without hidden files."""
     try:
-        paths = [
-            path
-            for path in folder.iterdir()
-            if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
-        ]
+        paths = [path for path in folder.iterdir() if is_picture(path.name)]
     except OSError as error:
         raise SourceError(f"{folder}: {error.strerror}") from error
     if not paths:
         raise SourceError(f"{folder}: the folder holds no pictures")
-    return sorted(paths, key=_natural_order)
+    return sorted(paths, key=lambda path: natural_order(path.name))
 
 
-def _natural_order(path: Path) -> list[str | int]:
-    parts = re.split(r"(\d+)", path.name.lower())
+def natural_order(name: str) -> list[str | int]:
+    parts = re.split(r"(\d+)", name.lower())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,10 @@ from av.container import InputContainer
 
 from mer_sdk.arrays import Image
 from mer_sdk.errors import PartialReadError, SourceError
+from mer_sdk.frames.clock import keep_time
+from mer_sdk.frames.damage import Damage
 from mer_sdk.frames.frame import Frame
-from mer_sdk.frames.images import MAX_SIDE
+from mer_sdk.frames.images import require_size
 from mer_sdk.frames.naming import describe, is_url
 
 # PyAV 19 always accepts metadata that is not UTF-8, and has dropped the option to ask for that.
@@ -23,17 +24,11 @@ _LENIENT: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 )
 _NETWORK_TIMEOUT_S = 10.0
-_END_TOLERANCE_S = 0.5
+_MAX_FAILURES_RUNNING = 100
 # Formats whose first plane is 8-bit luma, which is used where it lies.
 _LUMA_FIRST = {"gray", "nv12", "nv21"} | {
     f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)
 }
-
-
-@dataclass
-class _Tally:
-    damaged: int = 0
-    end_s: float = 0  # of the last packet of any stream, on the container's clock
 
 
 def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame, None, None]:
@@ -41,34 +36,37 @@ def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame,
     with _open(source, name) as container:
         stream = _video_stream(container, name)
         stream.codec_context.thread_count = threads
-        period_s = 1 / float(stream.guessed_rate or 30)
-        tally, count, time_s = _Tally(), 0, -period_s
-        for picture in _decode(container, stream, tally):
-            stamp_s = picture.time if picture.pts is not None else None
+        damage, count = Damage(container, stream), 0
+        end_s = damage.declared_s or None
+        live = is_url(source) and (container.size or 0) <= 0 and end_s is None
+        # An AVI has no timestamps, and those that FFmpeg makes up for it are out of order.
+        is_avi = container.format.name == "avi"
+        stamped = _stamp(_decode(container, stream, damage), stream, "dts" if is_avi else "pts")
+        for picture, time_s, repaired in keep_time(stamped, 1 / float(stream.guessed_rate or 30)):
             if count == 0:
-                start_s, size = stamp_s or 0, _display_size(picture, stream, name)
-            if stamp_s is not None and stamp_s - start_s > time_s:
-                time_s = stamp_s - start_s
-            else:  # a missing, repeated or backward timestamp
-                time_s += period_s
-            yield Frame(count, time_s, _grey(picture, size), partial(_colour, picture, size))
+                size = _display_size(picture, stream, name)
+            grey, colour = _grey(picture, size), partial(_colour, picture, size)
+            yield Frame(count, time_s, grey, colour, repaired and not is_avi, live, end_s)
             count += 1
 
         if count == 0:
             raise SourceError(f"{name}: no frame could be decoded")
-        read = f"read {count} frames, up to {time_s:.1f} s"
-        if (declared_s := _declared_s(container, stream)) > tally.end_s + _END_TOLERANCE_S:
-            raise PartialReadError(f"{name}: cut short; {read} of {declared_s:.1f} s")
-        if tally.damaged:
-            raise PartialReadError(f"{name}: damaged in {tally.damaged} place(s); {read}")
+        if lost := damage.verdict(count, time_s):
+            raise PartialReadError(f"{name}: {lost}")
 
 
 def _open(source: str | os.PathLike[str], name: str) -> InputContainer:
     try:
         if is_url(source):
-            return av.open(os.fspath(source), timeout=_NETWORK_TIMEOUT_S, **_LENIENT)
+            url = os.fspath(source)
+            # Packets that UDP loses smear the picture, and a smear looks like movement.
+            options = {"rtsp_flags": "prefer_tcp"} if url.startswith("rtsp") else {}
+            return av.open(url, timeout=_NETWORK_TIMEOUT_S, container_options=options, **_LENIENT)
         # Absolute, or FFmpeg would take the "take:" of "take:1.mp4" for a protocol.
-        return av.open(str(Path(source).absolute()), **_LENIENT)
+        path = Path(source).absolute()
+        # This has an AVI read by its index, so that frames after a hole keep their times.
+        options = {"fflags": "+sortdts"} if path.suffix.lower() == ".avi" else {}
+        return av.open(path, container_options=options, **_LENIENT)
     except (av.InvalidDataError, av.EOFError):
         raise SourceError(f"{name}: not a video, or too damaged to open") from None
     except av.FFmpegError as error:
@@ -82,44 +80,59 @@ def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
         raise SourceError(f"{name}: the file has no video")
     if stream.codec_context is None:
         raise SourceError(f"{name}: no decoder for its video format")
+    require_size(name, stream.codec_context.width, stream.codec_context.height)
     return stream
 
 
 def _decode(
-    container: InputContainer, stream: av.VideoStream, tally: _Tally
+    container: InputContainer, stream: av.VideoStream, damage: Damage
 ) -> Iterator[av.VideoFrame]:
     """Packet by packet, so that damage in mid-file is skipped and not taken for the end."""
-    try:
-        for packet in container.demux():
-            if packet.pts is not None:
-                end_s = float((packet.pts + (packet.duration or 0)) * (packet.time_base or 0))
-                tally.end_s = max(tally.end_s, end_s)
-            if packet.stream is not stream:
-                continue
-            try:
-                pictures = stream.decode(packet)
-            except av.FFmpegError:
-                tally.damaged += 1
-                continue
-            for picture in pictures:
-                tally.damaged += picture.is_corrupt
-                yield picture
-    except av.FFmpegError:  # the container itself broke off, or the network did
-        tally.damaged += 1
+    for packet in _demux(container, stream, damage):
+        try:
+            pictures = stream.decode(packet)
+        except av.FFmpegError:
+            damage.found = True
+            continue
+        for picture in pictures:
+            damage.found |= picture.is_corrupt
+            yield picture
 
 
-def _declared_s(container: InputContainer, stream: av.VideoStream) -> float:
-    """The length that the header promises. An AVI's is in its frame count."""
-    if container.format.name == "avi" and stream.time_base:
-        return float(stream.frames * stream.time_base)
-    return (container.duration or 0) / av.time_base
+def _demux(container: InputContainer, stream: av.VideoStream, damage: Damage) -> Iterator[Any]:
+    """The stream's packets. The last is empty, which has the decoder give up what it holds."""
+    failures = 0
+    while failures < _MAX_FAILURES_RUNNING:
+        try:
+            for packet in container.demux():
+                failures = 0
+                damage.check(packet)
+                if packet.stream is stream:
+                    yield packet
+            return
+        except av.InvalidDataError:
+            damage.found, failures = True, failures + 1
+        except av.FFmpegError:  # the disk or the network
+            break
+    damage.broke_off = True
+    yield None
+
+
+def _stamp(
+    pictures: Iterator[av.VideoFrame], stream: av.VideoStream, kind: str
+) -> Iterator[tuple[av.VideoFrame, float | None]]:
+    """Seconds from the first. Ticks are subtracted, so that a late start changes no last digit."""
+    first, tick = None, stream.time_base
+    for picture in pictures:
+        ticks = getattr(picture, kind)
+        first = ticks if first is None else first
+        yield picture, None if ticks is None or not tick else float((ticks - first) * tick)
 
 
 def _display_size(picture: av.VideoFrame, stream: av.VideoStream, name: str) -> tuple[int, int]:
     """The width and height with square pixels. Later frames of another size are fitted to it."""
     width = round(picture.width * (stream.sample_aspect_ratio or 1))
-    if max(width, picture.height) > MAX_SIDE:
-        raise SourceError(f"{name}: {width} x {picture.height} is over the limit of {MAX_SIDE}")
+    require_size(name, width, picture.height)
     return width, picture.height
 
 

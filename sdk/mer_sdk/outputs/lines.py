@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from mer_sdk.outputs.words import describe_movement
+from mer_sdk.outputs.words import count, describe_movement
 from mer_sdk.types import Event, Prediction, Summary
 
 _PREDICTION = "{:<9} {:>10}  {}"
@@ -31,13 +31,19 @@ def event_row(event: Event) -> str:
 
 
 def summary_line(summary: Summary, events: int) -> str:
-    read = f"{_count(summary.frames, 'frame')} ({summary.seconds:.1f} s)"
+    read = f"{count(summary.frames, 'frame')} ({summary.seconds:.1f} s)"
     if not summary.faces:
-        return f"no face found in {read}"
-    lost = [f"{cause} {s:.1f} s" for cause, s in summary.unusable_s.items() if s >= 0.05]
-    line = f"{_count(events, 'event')} from {_count(summary.faces, 'face')} in {read}"
-    return f"{line}; not judged in full: {', '.join(lost)}" if lost else line
+        parts = [f"no face found in {read}"]
+    else:
+        parts = [f"{count(events, 'event')} from {count(summary.faces, 'face')} in {read}"]
+        if lost := unusable_line(summary):
+            parts.append(f"not judged in full: {lost}")
+    if summary.dropped_frames:
+        parts.append(f"{count(summary.dropped_frames, 'frame')} dropped")
+    if summary.retimed_frames:
+        parts.append(f"{count(summary.retimed_frames, 'timestamp')} repaired")
+    return "; ".join(parts)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def unusable_line(summary: Summary) -> str:
+    return ", ".join(f"{cause} {s:.1f} s" for cause, s in summary.unusable_s.items() if s >= 0.05)

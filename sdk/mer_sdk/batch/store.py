@@ -1,0 +1,130 @@
+"""A results folder. Each recording has a folder of its own there, from which the tables are made.
+
+Every file is written aside and then moved into place, and a recording's `result.json` goes last.
+So whenever a run is stopped, a recording is either done or not, and the next run can tell which.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from mer_sdk.batch.result import Result, Settings
+from mer_sdk.errors import InputError
+from mer_sdk.files import staged
+from mer_sdk.frames.finding import MARKER
+from mer_sdk.frames.images import natural_order
+from mer_sdk.outputs.lines import unusable_line
+from mer_sdk.outputs.report.page import Section, write_report
+from mer_sdk.outputs.tables import Row, rows, write_csv
+
+EVENTS, SUMMARY, REPORT, SOURCES = "events.csv", "summary.csv", "report.html", "sources"
+RESULT, SCENE, VIDEO = "result.json", "scene.json", "annotated.mp4"
+_PUBLISHED = (EVENTS, SUMMARY, REPORT)
+_SUMMARY_COUNTS = ("frames", "seconds", "faces", "usable_s", "dropped_frames", "retimed_frames")
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A recording's place in the store, and what is there already."""
+
+    source: str
+    path: Path
+    folder: Path
+    earlier: Result | None
+
+
+class Store:
+    """Opening one changes nothing. It refuses a folder whose contents a run would spoil."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.folder, self._sources = folder, folder.absolute() / SOURCES
+        if (taken := self._published()) and not (self._sources / MARKER).exists():
+            raise InputError(f"{taken[0]} was not made by mer: choose another folder")
+        results = self._load()
+        for result in results.values():
+            self.require_same(result, settings)
+        slots = [Slot(r.source, Path(r.path), place, r) for place, r in results.items()]
+        self._by_path = {slot.path: slot for slot in slots}
+        self._by_name = {slot.source: slot for slot in slots}
+
+    def require_same(self, result: Result, settings: Settings) -> None:
+        for name, value in settings.items():
+            if (stored := result.settings.get(name, value)) != value:
+                raise InputError(
+                    f"{self.folder} holds results made with {name} {stored}, not {value}: "
+                    "choose another folder"
+                )
+
+    def slot(self, given: Path) -> Slot:
+        """The same place for the same recording, even if it is named another way or has moved."""
+        path, name = Path(os.path.realpath(given)), str(given)
+        namesake = self._by_name.get(name)
+        has_moved = namesake and not namesake.path.exists()
+        if known := self._by_path.get(path) or (namesake if has_moved else None):
+            return Slot(known.source, path, known.folder, known.earlier)
+        title = re.sub(r"[^\w.]+", "_", path.name)[:40].lstrip(".")
+        folder = self._sources / f"{title}-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+        return Slot(str(path) if namesake else name, path, folder, None)
+
+    def prepare(self) -> None:
+        """Make the folder, and clear away what a killed run was in the middle of writing."""
+        self._sources.mkdir(parents=True, exist_ok=True)
+        (self._sources / MARKER).touch()
+        patterns = [f".{name}.*/" for name in _PUBLISHED]
+        patterns.append(f"{SOURCES}/*-{'[0-9a-f]' * 8}/.*/")
+        for leftover in [path for pattern in patterns for path in self.folder.glob(pattern)]:
+            shutil.rmtree(leftover, ignore_errors=True)
+
+    def publish(self, failures: Iterable[Result], *, report: bool) -> list[Path]:
+        """Write the tables, for every recording of this run and of earlier ones."""
+        entries: list[tuple[Path | None, Result]] = [*self._load().items()]
+        entries += [(None, failure) for failure in failures]
+        entries.sort(key=lambda entry: natural_order(entry[1].source))
+        results = [result for _, result in entries]
+        with writing(self.folder / EVENTS) as file:
+            write_csv(file, (row for r in results for row in rows(r.events, r.source)))
+        with writing(self.folder / SUMMARY) as file:
+            write_csv(file, map(_summary_row, results), ["source"])
+        if report or (self.folder / REPORT).exists():
+            labels = sorted({event.label or "" for result in results for event in result.events})
+            with writing(self.folder / REPORT) as file:
+                write_report(file, (_section(*entry) for entry in entries), labels)
+        return self._published()
+
+    def _published(self) -> list[Path]:
+        return [path for name in _PUBLISHED if (path := self.folder / name).exists()]
+
+    def _load(self) -> dict[Path, Result]:
+        return {file.parent: Result.load(file) for file in self._sources.glob(f"*/{RESULT}")}
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[TextIO]:
+    with staged(target) as path, path.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def _summary_row(result: Result) -> Row:
+    summary = result.summary
+    return {
+        "source": result.source,
+        "status": result.status,
+        "events": len(result.events) if summary else None,
+        **{name: getattr(summary, name, None) for name in _SUMMARY_COUNTS},
+        "unusable": unusable_line(summary) if summary else None,
+        "problem": result.problem,
+    }
+
+
+def _section(folder: Path | None, result: Result) -> Section:
+    scene = None
+    if folder and (folder / SCENE).exists():
+        scene = json.loads((folder / SCENE).read_bytes())
+    return Section(result.source, result.problem, result.summary, result.events, scene)
