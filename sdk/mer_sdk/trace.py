@@ -15,7 +15,7 @@ _HALF_HEIGHT = 0.03
 
 
 class Trace:
-    """Rest is the median of the last four seconds, which follows a change of pose but no expression."""
+    """Rest is the median of the last four seconds: it follows a new pose, not an expression."""
 
     def __init__(self) -> None:
         self._now = self._rest = np.zeros(CHANNELS)
