@@ -18,10 +18,11 @@ from mer_sdk.backends import engines, open_runner
 from mer_sdk.backends.engines import EngineCache
 from mer_sdk.backends.nvidia import open_tensorrt
 from mer_sdk.bundle import Bundle
-from mer_sdk.errors import SetupError
+from mer_sdk.errors import BundleError, SetupError
 from mer_sdk.gpu import driver
 from mer_sdk.gpu.device import Gpu
 from mer_sdk.gpu.trt import tensorrt
+from systems import SMALL, train_and_export
 
 # TensorRT-RTX has no use for a timing cache, and says so.
 pytestmark = pytest.mark.filterwarnings("ignore:Use (Deprecated in|del obj):DeprecationWarning")
@@ -57,6 +58,21 @@ def test_the_fused_engine_agrees_with_the_cpu(bundle, plans, cache):
     with closing(open_runner(bundle, "auto", Config())) as runner:
         assert runner.device == "tensorrt"
         assert Reference(bundle).compare(runner).acceptable
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_every_other_system_builds_as_an_fp16_engine(bundle, clips, tmp_path, name):
+    other = Bundle.load(train_and_export(name, clips, tmp_path) / "bundle")
+    graph = engine_graph(other, fused=True)
+    assert onnx.TensorProto.FLOAT16 in {weight.data_type for weight in graph.graph.initializer}
+    with Gpu() as gpu, gpu.active():
+        plan, _ = build_plan(graph, b"")
+    with pytest.raises(BundleError, match="only MiER-CvT"):
+        open_runner(other, "cuda", Config())
+    # The interpreter warps pixel by pixel in Python, which would take LiteFlowNet minutes.
+    if name != "attention-resnet10" or not hasattr(driver.library(), "stand_in_held"):
+        with closing(open_tensorrt(other, 0, plan)) as runner:
+            assert Reference(other).compare(runner).acceptable
 
 
 def test_the_sample_builds_verifies_and_loads_a_plain_engine(bundle, cache, monkeypatch, capsys):
