@@ -45,6 +45,7 @@ def install():
     module = sys.modules["tensorrt"] = ModuleType("tensorrt")
     vars(module).update({name: getattr(rtx, name) for name in dir(rtx) if name[0] != "_"})
     vars(module).update(__version__="10.3.0", OnnxParser=Parser, Builder=Builder, Runtime=Runtime)
+    module.__spec__ = rtx.__spec__  # torch looks for it
 
 
 class Runtime:
