@@ -8,6 +8,7 @@ are added.
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Literal
@@ -133,7 +134,11 @@ class SeparableProjection(nn.Module):
         self.pointwise = nn.Linear(channels, channels)
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.pointwise(_tokens(self.norm(self.depthwise(image))))
+        # On a CPU, this convolution's gradient takes ten times as long in bfloat16.
+        mixed = torch.is_autocast_enabled("cpu")
+        with torch.autocast("cpu", enabled=False) if mixed else nullcontext():
+            image = self.norm(self.depthwise(image.float() if mixed else image))
+        return self.pointwise(_tokens(image))
 
 
 class FullProjection(nn.Sequential):
