@@ -123,6 +123,12 @@ def test_a_still_image_model_labels_a_resting_face_at_the_interval(trained):
     assert all(event.kind == "macro" and event.label for event in events)
 
 
+def test_the_command_takes_the_interval(trained, clips):
+    options = ["--model", trained("dffvit") / "bundle", "--interval", 0.2, "--format", "jsonl"]
+    lines = mer_here("recognize", clips / "clip-00001.mp4", *options).splitlines()
+    assert [json.loads(line)["onset_frame"] for line in lines[:3]] == [0, 6, 12]
+
+
 def test_attention_maps_are_drawn(trained, portraits, tmp_path):
     photo, out = portraits / "astronaut.png", tmp_path / "why.png"
     assert "positive" in mer_here(

@@ -12,6 +12,7 @@ from mer_sdk.cli.analyse import classify, recognize
 from mer_sdk.cli.camera import camera
 from mer_sdk.cli.console import complain
 from mer_sdk.cli.doctor import doctor
+from mer_sdk.cli.magnify import magnify
 from mer_sdk.errors import MerError, needing_opencv
 
 
@@ -24,7 +25,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    verbs: list[Callable[..., None]] = [recognize, classify, camera, doctor]
+    verbs: list[Callable[..., None]] = [recognize, classify, camera, magnify, doctor]
     for verb in verbs + [entry.load() for entry in entry_points(group="mer_sdk.verbs")]:
         app.command()(verb)
     return app

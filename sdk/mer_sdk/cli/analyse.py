@@ -15,6 +15,7 @@ from mer_sdk.cli.options import (
     Faces,
     Format,
     Fps,
+    Interval,
     LineFormat,
     Model,
     configure,
@@ -55,6 +56,7 @@ def recognize(
     device: DeviceName = "auto",
     fps: Fps = None,
     sensitivity: Sensitivity = 1.0,
+    interval: Interval = 1.0,
     emotions: Emotions = True,
     faces: Faces = "yunet",
     threads: Threads = None,
@@ -76,7 +78,7 @@ def recognize(
             raise typer.BadParameter("it needs --out FOLDER", param_hint=option)
     if out and output in DOCUMENTS:
         raise typer.BadParameter(f"--out writes {output} for each source", param_hint="--format")
-    config = configure(sensitivity, emotions, faces, threads, gpu)
+    config = configure(sensitivity, emotions, faces, threads, gpu, interval)
     parsed = [parse_source(name) for name in sources]
 
     if out is None:
@@ -102,7 +104,10 @@ def recognize(
 
 
 def classify(
-    clips: Annotated[list[str], typer.Argument(help="Short videos or frame folders.")],
+    clips: Annotated[
+        list[str],
+        typer.Argument(help="Short videos or frame folders; or photos, for a still-image model."),
+    ],
     output: Annotated[LineFormat, typer.Option("--format", help="What to print.")] = "table",
     model: Model = None,
     device: DeviceName = "auto",

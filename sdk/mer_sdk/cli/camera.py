@@ -13,6 +13,7 @@ from mer_sdk.cli.options import (
     Emotions,
     Faces,
     Fps,
+    Interval,
     LineFormat,
     Model,
     Sensitivity,
@@ -39,6 +40,7 @@ def camera(
     device: DeviceName = "auto",
     fps: Fps = None,
     sensitivity: Sensitivity = 1.0,
+    interval: Interval = 1.0,
     emotions: Emotions = True,
     faces: Faces = "yunet",
     threads: Threads = None,
@@ -50,7 +52,7 @@ def camera(
 
     Example: mer camera rtsp://camera.local/live --no-window --format jsonl
     """
-    config = configure(sensitivity, emotions, faces, threads, gpu)
+    config = configure(sensitivity, emotions, faces, threads, gpu, interval)
     from mer_sdk import Camera, Recognizer, Update
     from mer_sdk.frames import Frame
     from mer_sdk.outputs.window import Window, status_line

@@ -20,16 +20,29 @@ Fps = Annotated[float | None, typer.Option(help="The frame rate of a folder of p
 Sensitivity = Annotated[
     float, typer.Option(min=0.25, max=4, help="Higher finds fainter movements, and more noise.")
 ]
+Interval = Annotated[
+    float, typer.Option(min=0.1, max=3600, help="Seconds between a still-image model's labels.")
+]
 Emotions = Annotated[bool, typer.Option(help="Give an emotion label, or only the movement.")]
 
 
 def configure(
-    sensitivity: float, emotions: bool, faces: Landmarks, threads: int | None, gpu: int
+    sensitivity: float,
+    emotions: bool,
+    faces: Landmarks,
+    threads: int | None,
+    gpu: int,
+    interval_s: float = 1,
 ) -> Config:
     """Call it before anything heavy is imported, as it also caps the libraries' threads."""
     limit_threads(threads)
     return Config(
-        sensitivity=sensitivity, emotions=emotions, faces=faces, threads=threads or 1, gpu=gpu
+        sensitivity=sensitivity,
+        emotions=emotions,
+        faces=faces,
+        threads=threads or 1,
+        gpu=gpu,
+        interval_s=interval_s,
     )
 
 

@@ -11,6 +11,7 @@ import cv2
 # isort: split
 import av  # after OpenCV: the other order hangs cv2.imshow
 
+from mer_sdk.arrays import Image
 from mer_sdk.frames import Frame
 from mer_sdk.outputs.overlay import Overlay
 from mer_sdk.outputs.words import clock
@@ -31,6 +32,21 @@ def annotated_video(
     for event in events:
         starting[event.onset_frame].append(event)
 
+    with h264_video(path, fps, threads) as encode:
+
+        def write(frame: Frame, faces: tuple[Face, ...]) -> None:
+            overlay.add(frame, Update(faces=faces, events=tuple(starting.pop(frame.index, ()))))
+            caption = f"{clock(frame.time_s)} | frame {frame.index}"
+            encode(overlay.draw(frame, caption), frame.time_s)
+
+        yield write
+
+
+@contextmanager
+def h264_video(
+    path: Path, fps: float, threads: int = 1
+) -> Iterator[Callable[[Image, float], None]]:
+    """A function that writes the next BGR picture, at a time in seconds."""
     with av.open(path.absolute(), "w") as container:
         options = {"crf": "20", "preset": "veryfast", "threads": str(threads)}
         rate = Fraction(fps).limit_denominator(1001)
@@ -38,17 +54,15 @@ def annotated_video(
         assert isinstance(stream, av.VideoStream)
         encoder, ticks = stream.codec_context, -1
 
-        def write(frame: Frame, faces: tuple[Face, ...]) -> None:
+        def write(picture: Image, time_s: float) -> None:
             nonlocal ticks
-            overlay.add(frame, Update(faces=faces, events=tuple(starting.pop(frame.index, ()))))
-            picture = overlay.draw(frame, f"{clock(frame.time_s)} | frame {frame.index}")
             if ticks < 0:
-                encoder.height, encoder.width = picture.shape[:2]
+                encoder.height, encoder.width = (side + side % 2 for side in picture.shape[:2])
                 encoder.time_base = _TICK
-            elif picture.shape[:2] != (encoder.height, encoder.width):  # a folder of mixed sizes
+            if picture.shape[:2] != (encoder.height, encoder.width):  # odd, or of mixed sizes
                 picture = cv2.resize(picture, (encoder.width, encoder.height))
             encoded = av.VideoFrame.from_ndarray(picture, format="bgr24")
-            encoded.pts = ticks = max(round(frame.time_s / _TICK), ticks + 1)
+            encoded.pts = ticks = max(round(time_s / _TICK), ticks + 1)
             container.mux(stream.encode(encoded))
 
         yield write
