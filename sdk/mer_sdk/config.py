@@ -49,7 +49,9 @@ class Config:
             if not (is_of_kind and low <= value <= high):
                 number = "a whole number" if kind is Integral else "a number"
                 raise InputError(f"{name} must be {number} from {low} to {high}, got {value!r}")
-        if self.emotions not in (True, False):
+            # NumPy's numbers are welcome, but settings are stored as JSON.
+            object.__setattr__(self, name, int(value) if kind is Integral else float(value))
+        if not isinstance(self.emotions, bool):
             raise InputError(f"emotions must be True or False, got {self.emotions!r}")
         if self.faces not in get_args(Landmarks):
             raise InputError(f"faces must be 'yunet' or 'fan', got {self.faces!r}")

@@ -1,8 +1,12 @@
 """The same call on many items, on this machine's cores or on a Ray cluster."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager, nullcontext
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -33,13 +37,32 @@ def run_jobs(
         ordered: If False, a result does not wait for those before it.
     """
     with _cluster(ray, jobs) if ray else nullcontext({"n_jobs": jobs or 1}) as where:
+        call = function if ray else partial(_in_worker, os.getpid(), function)
         order = "generator" if ordered else "generator_unordered"
         parallel = Parallel(**where, return_as=order, batch_size=1)
         try:
-            with closing(parallel(map(delayed(function), items))) as results:
+            with closing(parallel(map(delayed(call), items))) as results:
                 yield from results
         except BrokenExecutor as error:
             raise SetupError("a worker was killed, perhaps for memory: try fewer jobs") from error
+
+
+def _in_worker(caller: int, function: Callable[[_Item], _Result], item: _Item) -> _Result:
+    if os.getpid() != caller:
+        _end_with_parent()
+    return function(item)
+
+
+@cache
+def _end_with_parent() -> None:
+    """The workers of a killed run would otherwise work on, beside the run that takes it up."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
 @contextmanager

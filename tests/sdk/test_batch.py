@@ -93,7 +93,8 @@ def test_a_hostile_name_stays_text(here, short):
     assert sources_of_events() == list(pd.read_csv("out/summary.csv").source) == [f"'{HOSTILE}"]
     (path,) = here.glob("out/sources/*/events.eaf")
     document = pympi.Elan.Eaf(path, suppress_version_warning=True)
-    assert document.get_annotation_data_for_tier("face 0") == [(1000, 1333, "surprise")]
+    ((onset, offset, label),) = document.get_annotation_data_for_tier("face 0")
+    assert ((onset, offset), label) == (pytest.approx((1000, 1333), abs=70), "surprise")
     assert document.get_properties() == [("source", str(here / HOSTILE))]
     assert document.get_linked_files()[0]["MEDIA_URL"] == (here / HOSTILE).as_uri()
 

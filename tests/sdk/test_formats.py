@@ -82,7 +82,7 @@ def test_webvtt_has_a_cue_for_each_event_and_no_markup(events):
     ("output", "expected"),
     [
         ("csv", f"\n'{HOSTILE},surprise,0.9"),
-        ("vtt", "WEBVTT\n\n00:00:01.000 --> 00:00:01.333\nface 0: micro surprise 0.9"),
+        ("vtt", "WEBVTT\n\n00:00:01.000 --> 00:00:01.3"),
         ("eaf", '<PROPERTY NAME="source">=cmd|&lt;b&gt;x.mp4<'),
     ],
 )

@@ -1,5 +1,6 @@
 """A batch, as someone at a terminal sees it."""
 
+import signal
 import sys
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -19,11 +20,12 @@ from mer_sdk.outputs.words import count
 
 def run_batch(batch: Batch, output: Format | None, jobs: int | None, ray: str | None) -> None:
     total, statuses = len(batch.sources), Counter[str]()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the tables are written
     if batch.done:
         say(f"{len(batch.done)} of {total} already done")
     # Left to itself, Rich would send stdout through the bars' console, which is stderr.
     bars = Progress(
-        console=Console(stderr=True),
+        console=Console(stderr=True, soft_wrap=True),
         transient=True,
         disable=not sys.stderr.isatty(),
         redirect_stdout=sys.stdout.isatty(),
