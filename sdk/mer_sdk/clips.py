@@ -19,6 +19,7 @@ from mer_sdk.faces.yunet import Detector
 from mer_sdk.features import Clip, Needs
 from mer_sdk.frames import Frame
 from mer_sdk.spotting.signal import CHANNELS, measure_step, telling_row
+from mer_sdk.spotting.spotter import Spotter
 
 _MIN_AMPLITUDE = 0.003
 _AMPLITUDES, _LEAST_PRESENCES = (0.008, 0.025, 0.06), (0.9, 0.75, 0.3)
@@ -176,6 +177,7 @@ def warm_kernels(needs: Needs) -> Clip:
     """A pair of blank faces, which has been through every kernel that a frame goes through."""
     frame = Frame.of(0, 0, np.zeros((64, 64), np.uint8))
     blank = needs.equip(Patch.cut(frame.grey, Pose(20, 32 + 24j)), frame)
+    Spotter().push(Moment(0, 0, blank), np.zeros(CHANNELS), 0j)
     return _measured(blank, blank)
 
 

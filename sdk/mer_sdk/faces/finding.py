@@ -1,10 +1,10 @@
 """Where the faces are: a coarse scan of the frame, then a close look at each."""
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from mer_sdk.arrays import Image, Points
 from mer_sdk.errors import NoFaceError
@@ -20,7 +20,7 @@ _SCAN_MIN_SCALE = 0.2  # leaves 8 pixels between pupils that were 40 apart, whic
 _SCAN_MAX_SIDE = 928  # yuface warns of anything larger, and misses small faces in it
 _CLOSE_UP = Window(size=96, span=4.0, top=-1.6)
 _CONFIRMED_SCORE, _CONFIRMED_SCORE_CROPPED = 0.8, 0.6
-_HEAD_OUTLINE = np.array([-1.2 + 0.3j, 1.2 + 0.3j, -1.1j, 1.8j])
+_HEAD_OUTLINE = (-1.2 + 0.3j, 1.2 + 0.3j, -1.1j, 1.8j)
 
 
 def scan(detector: Detector, grey: Image) -> list[Pose]:
@@ -59,10 +59,11 @@ def is_cropped(pose: Pose, grey: Image) -> bool:
 
     Corpora ship their faces like this. A face that merely nears one edge does not count.
     """
-    return int((~in_frame(pose(_HEAD_OUTLINE), grey)).sum()) >= 2
+    return sum(not in_frame(pose(point), grey) for point in _HEAD_OUTLINE) >= 2
 
 
-def in_frame(points: Points, grey: Image) -> NDArray[np.bool_]:
+def in_frame(points: Points | complex, grey: Image) -> Any:
+    """A bool for a point, and an array of them for an array."""
     height, width = grey.shape
     return (points.real >= 0) & (points.real < width) & (points.imag >= 0) & (points.imag < height)
 

@@ -7,7 +7,8 @@ distance between them, x points to the image's right and y down, so the lips are
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,8 +20,7 @@ _Z = TypeVar("_Z", complex, Points)
 _ANCHORS = np.array([-0.5, 0.5, 1j])
 
 
-@dataclass(frozen=True, slots=True)
-class Pose:
+class Pose(NamedTuple):  # a frame makes dozens, and a tuple is the quickest to make
     """A similarity transform, z -> scale * z + origin. The scale's angle is the rotation."""
 
     scale: complex
@@ -39,7 +39,7 @@ class Pose:
 
     def __matmul__(self, inner: Pose) -> Pose:
         """The transform that applies `inner` first, then this one."""
-        return Pose(self.scale * inner.scale, self(inner.origin))
+        return Pose(self.scale * inner.scale, self.scale * inner.origin + self.origin)
 
     def inverse(self) -> Pose:
         return Pose(1 / self.scale, -self.origin / self.scale)
@@ -66,7 +66,7 @@ def enlargement(factor: float) -> Pose:
     return Pose(factor, (factor - 1) / 2 * (1 + 1j))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Window:
     """A square picture of a face.
 
@@ -80,7 +80,11 @@ class Window:
     span: float
     top: float
 
-    @property
+    @cached_property
+    def doubled(self) -> Window:
+        return Window(2 * self.size, self.span, self.top)
+
+    @cached_property
     def to_face(self) -> Pose:
         """This window's pixels to face coordinates."""
         step = self.span / self.size

@@ -72,7 +72,7 @@ class Patch:
 
     def render_smooth(self, window: Window) -> Image:
         """The same for a small window, which would alias if it were sampled directly."""
-        double = self.render(Window(2 * window.size, window.span, window.top))
+        double = self.render(window.doubled)
         return cv2.resize(double, (window.size, window.size), interpolation=cv2.INTER_AREA)
 
 

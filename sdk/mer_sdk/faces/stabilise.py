@@ -11,11 +11,11 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numba import njit
 
 from mer_sdk.arrays import Floats, Points
 from mer_sdk.faces.geometry import Pose, Window
 from mer_sdk.faces.patch import Patch
+from mer_sdk.jit import kernel
 from mer_sdk.motion import FlowSettings, optical_flow
 
 VIEW = Window(size=80, span=2.5, top=-0.8)
@@ -103,7 +103,7 @@ def stabilise(patch: Patch, reference: View) -> Patch:
     return patch.moved(VIEW.to_face @ Pose(scale, shift) @ VIEW.to_face.inverse())
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _refine(
     reference: Floats, image: Floats, weights: Floats, scale: complex, shift: complex
 ) -> tuple[complex, complex]:

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from mer_sdk.arrays import Image
 from mer_sdk.faces.finding import close_look, in_frame, is_cropped, scan, settle
 from mer_sdk.faces.geometry import Pose
@@ -16,7 +14,7 @@ _WAITS_S, _EAGER_WAITS_S = (0.5, 0.2), (0.09, 0)
 _CHECK_EVERY_S = 0.3
 _MAX_MISSES = 2
 _REMEMBER_LOST_S = 2.0
-_CORNERS = np.array([-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j])
+_CORNERS = (-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j)
 
 
 class Tracker:
@@ -77,4 +75,4 @@ class Tracker:
 
 
 def _in_frame(pose: Pose, grey: Image) -> bool:
-    return bool(in_frame(pose(_CORNERS), grey).all())
+    return all(in_frame(pose(corner), grey) for corner in _CORNERS)

@@ -3,28 +3,25 @@
 It departs from the original in two ways, both for speed. The total variation couples u and v, which
 takes one square root a pixel instead of two. And the iteration count is fixed, so
 every pair of one size takes the same time.
-
-The kernels and their helpers stay in this one file, because Numba's cache does not notice a change
-to a callee elsewhere.
 """
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from mer_sdk.arrays import Floats, Image
 from mer_sdk.errors import InputError
-
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+from mer_sdk.jit import kernel
 
 # A Python float literal would widen the arithmetic to float64 and halve the vector width.
 _ZERO, _QUARTER, _ONE = np.float32(0), np.float32(0.25), np.float32(1)
+_index = np.uint64  # Numba tests every signed index for a minus, which stops vectorisation
 TINY = np.float32(1e-3)
 DUAL_STEP = 0.25
 SMALLEST_LEVEL = 12
 _PLANES = 10
+_BAND = 700  # pixels; a band of every plane fits the first-level cache
 _Planes = tuple[Floats, Floats, Floats, Floats]
 
 
@@ -97,7 +94,7 @@ def _enlarge(component: Floats, shape: tuple[int, ...]) -> Floats:
     return cv2.pyrUp(2 * cv2.medianBlur(component, 3), dstsize=shape[::-1])
 
 
-@_kernel
+@kernel
 def _solve(
     before: Floats,
     after: Floats,
@@ -130,12 +127,19 @@ def _solve(
     for _ in range(warps):
         _warp(warped.reshape(before.shape), after, u, v)
         _linearise(data, before.reshape(size), warped, flat_u, flat_v, width)
-        for _ in range(iterations):
-            _primal(flat_u, flat_v, data, duals, width, reach, theta)
-            _dual(duals, flat_u, flat_v, has_right, width, step)
+        # All iterations sweep down the image together, each a row behind the last, so that a
+        # band is still in the cache when it is next needed. The result is that of whole passes.
+        band = max(_BAND // width, 2) * width
+        for front in range(0, size + iterations * width, band):
+            for lag in range(iterations):
+                start = front - lag * width
+                rows = max(start, 0), min(start + band, size)
+                _primal(flat_u, flat_v, data, duals, *rows, width, reach, theta)
+                rows = max(start - width, 0), min(start + band, size) - width
+                _dual(duals, flat_u, flat_v, has_right, *rows, width, step)
 
 
-@_kernel
+@kernel
 def _warp(warped: Floats, image: Floats, u: Floats, v: Floats) -> None:
     """Sample `image` bilinearly at each pixel's displaced position, clamped to the edge."""
     height, width = image.shape
@@ -159,7 +163,7 @@ def _warp(warped: Floats, image: Floats, u: Floats, v: Floats) -> None:
             warped[y, x] = upper + down[x] * (lower - upper)
 
 
-@_kernel
+@kernel
 def _linearise(
     data: _Planes, before: Floats, warped: Floats, u: Floats, v: Floats, width: int
 ) -> None:
@@ -178,40 +182,48 @@ def _linearise(
         constant[i] = warped[i] - before[i] - gx[i] * u[i] - gy[i] * v[i]
 
 
-@_kernel
+@kernel
 def _primal(
     u: Floats,
     v: Floats,
     data: _Planes,
     duals: _Planes,
+    start: int,
+    stop: int,
     width: int,
     reach: np.float32,
     theta: np.float32,
 ) -> None:
     """Step toward a zero residual, by at most `reach`; then smooth by the duals' divergence."""
     gx, gy, inverse, constant = data
-    ux, uy, vx, vy = duals[0][width:], duals[1][width:], duals[2][width:], duals[3][width:]
-    ux_left, vx_left = duals[0][width - 1 :], duals[2][width - 1 :]
-    uy_above, vy_above = duals[1], duals[3]
-    for i in range(len(u)):
+    ux, uy, vx, vy = duals
+    for i in range(_index(start), _index(max(stop, start))):
+        at, left = i + _index(width), i + _index(width - 1)
         residual = constant[i] + gx[i] * u[i] + gy[i] * v[i]
         pull = min(max(-residual * inverse[i], -reach), reach)
-        u[i] += pull * gx[i] + theta * (ux[i] - ux_left[i] + uy[i] - uy_above[i])
-        v[i] += pull * gy[i] + theta * (vx[i] - vx_left[i] + vy[i] - vy_above[i])
+        u[i] += pull * gx[i] + theta * (ux[at] - ux[left] + uy[at] - uy[i])
+        v[i] += pull * gy[i] + theta * (vx[at] - vx[left] + vy[at] - vy[i])
 
 
-@_kernel
+@kernel
 def _dual(
-    duals: _Planes, u: Floats, v: Floats, has_right: Floats, width: int, step: np.float32
+    duals: _Planes,
+    u: Floats,
+    v: Floats,
+    has_right: Floats,
+    start: int,
+    stop: int,
+    width: int,
+    step: np.float32,
 ) -> None:
     """Chambolle's semi-implicit ascent. The last row has nothing below it and keeps zero duals."""
-    ux, uy, vx, vy = duals[0][width:], duals[1][width:], duals[2][width:], duals[3][width:]
-    u_right, u_below, v_right, v_below = u[1:], u[width:], v[1:], v[width:]
-    for i in range(len(u_below)):
-        a, b = step * (u_right[i] - u[i]) * has_right[i], step * (u_below[i] - u[i])
-        c, d = step * (v_right[i] - v[i]) * has_right[i], step * (v_below[i] - v[i])
+    ux, uy, vx, vy = duals
+    for i in range(_index(start), _index(max(stop, start))):
+        right, at = i + _index(1), i + _index(width)  # `at` is also the pixel below
+        a, b = step * (u[right] - u[i]) * has_right[i], step * (u[at] - u[i])
+        c, d = step * (v[right] - v[i]) * has_right[i], step * (v[at] - v[i])
         shrink = _ONE / (_ONE + np.sqrt(a * a + b * b + c * c + d * d))
-        ux[i] = (ux[i] + a) * shrink
-        uy[i] = (uy[i] + b) * shrink
-        vx[i] = (vx[i] + c) * shrink
-        vy[i] = (vy[i] + d) * shrink
+        ux[at] = (ux[at] + a) * shrink
+        uy[at] = (uy[at] + b) * shrink
+        vx[at] = (vx[at] + c) * shrink
+        vy[at] = (vy[at] + d) * shrink

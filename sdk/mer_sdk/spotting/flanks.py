@@ -1,9 +1,8 @@
 """Where a rise began or a fall ended, on a curve of no particular shape."""
 
+import bisect
 import statistics
 from dataclasses import dataclass
-
-import numpy as np
 
 from mer_sdk.arrays import Floats
 
@@ -24,18 +23,22 @@ class Flank:
 
 def trace_flank(times: Floats, curve: Floats) -> Flank | None:
     """Follow `curve` from its peak, at index 0, until it levels out. Time may run either way."""
-    away_s, depth = np.abs(times - times[0]), curve[0] - curve
-    if depth.max() <= 0:
+    # Lists, because on a few dozen values NumPy's overhead is most of its time.
+    start_s, stamps = times[0].item(), times.tolist()
+    away_s, depths = [abs(time_s - start_s) for time_s in stamps], (curve[0] - curve).tolist()
+    if (deepest := max(depths)) <= 0:
         return None
-    for foot in np.flatnonzero(depth >= 0.75 * depth.max()):
-        beyond = depth[foot : max(away_s.searchsorted(away_s[foot] + _LEVEL_FOR_S) + 1, foot + 2)]
-        if beyond.max() - depth[foot] < _STILL_FALLING * beyond.max():
+    for foot in (row for row, depth in enumerate(depths) if depth >= 0.75 * deepest):
+        level = bisect.bisect_left(away_s, away_s[foot] + _LEVEL_FOR_S)
+        beyond = depths[foot : max(level + 1, foot + 2)]
+        if max(beyond) - depths[foot] < _STILL_FALLING * max(beyond):
             break
-    height = float(max(statistics.median(beyond.tolist()), depth[foot]))
+    height = max(statistics.median(beyond), depths[foot])
 
     def crossing_s(share: float) -> float:
-        after = int(np.argmax(depth >= share * height))
-        return np.interp(share * height, depth[after - 1 : after + 1], times[after - 1 : after + 1])
+        row = next(row for row, depth in enumerate(depths) if depth >= share * height)
+        back = (depths[row] - share * height) / (depths[row] - depths[row - 1])
+        return stamps[row] - back * (stamps[row] - stamps[row - 1])
 
     shoulder_s, knee_s = crossing_s(0.2), crossing_s(0.8)
-    return Flank(float(knee_s + _TAIL * (knee_s - shoulder_s)), height)
+    return Flank(knee_s + _TAIL * (knee_s - shoulder_s), height)

@@ -8,10 +8,12 @@ import numpy as np
 
 from mer_sdk.arrays import Floats
 from mer_sdk.faces.moments import Moment
+from mer_sdk.jit import kernel
 from mer_sdk.spotting.signal import CHANNELS, MOUTH, telling_row
 from mer_sdk.types import interval_overlap
 
 SPAN_S = 2.0
+_ROOM = 1024  # rows; a stream analyses at most about 210 in that time
 _SMOOTHING_S = 0.025  # averages a fast camera's frames, and leaves a slow camera's alone
 
 
@@ -65,28 +67,35 @@ class History:
 
     def __init__(self) -> None:
         self.moments: list[Moment] = []
-        self._rows = np.empty((0, 2 + CHANNELS))  # the frame's time, the row's time, the signal
-        self._raw: list[Floats] = []
-        self.head = np.empty(0, complex)
-
-    @property
-    def times(self) -> Floats:
-        return self._rows[:, 1]
-
-    @property
-    def signal(self) -> Floats:
-        return self._rows[:, 2:]
+        self._raw: list[tuple[float, Floats]] = []
+        # The attributes are views of these, which slide along them and now and then start again.
+        self._times, self._frame_times = np.empty((2, _ROOM))
+        self._signal, self._head = np.empty((_ROOM, CHANNELS)), np.zeros(_ROOM, complex)
+        self._show(slice(0, 0))
 
     def append(self, moment: Moment, step: Floats, head_step: complex) -> None:
-        row = np.concatenate([[moment.time_s], step + (self._raw[-1][1:] if self._raw else 0)])
-        self._raw = [old for old in self._raw if old[0] > moment.time_s - _SMOOTHING_S] + [row]
-        head = head_step + (self.head[-1] if self.moments else 0)
+        raw = moment.time_s, step + self._raw[-1][1] if self._raw else step
+        self._raw = [old for old in self._raw if old[0] > moment.time_s - _SMOOTHING_S] + [raw]
+        times, signals = zip(*self._raw, strict=True)
+        head = self._head[self._rows.stop - 1] + head_step
 
-        kept = self.index(moment.time_s - SPAN_S)
-        self.moments = [*self.moments[kept:], moment]
-        smoothed = np.concatenate([[moment.time_s], np.add.reduce(self._raw) / len(self._raw)])
-        self._rows = np.concatenate([self._rows[kept:], [smoothed]])
-        self.head = np.concatenate([self.head[kept:], [head]])
+        expired = max(self.index(moment.time_s - SPAN_S), len(self.moments) - _ROOM // 2)
+        self.moments = [*self.moments[expired:], moment]
+        start, row = self._rows.start + expired, self._rows.stop
+        if row == _ROOM:
+            for column in (self._times, self._frame_times, self._signal, self._head):
+                column[: row - start] = column[start:]
+            start, row = 0, row - start
+        self._times[row], self._frame_times[row] = sum(times) / len(times), moment.time_s
+        self._signal[row], self._head[row] = sum(signals[1:], signals[0]) / len(times), head
+        self._show(slice(start, row + 1))
+
+    def farthest(self, origin: int, first: int, matrix: Floats) -> tuple[int, Floats]:
+        """The row from `first` on that is farthest from row `origin`, and each one's distance.
+
+        Distances are measured after multiplying by `matrix`.
+        """
+        return _farthest(self.signal, origin, first, matrix)
 
     def index(self, time_s: float) -> int:
         """The first row at or after `time_s`."""
@@ -99,4 +108,25 @@ class History:
 
     def nearest(self, time_s: float) -> int:
         """The row whose frame is nearest to `time_s`."""
-        return int(np.abs(self._rows[:, 0] - time_s).argmin())
+        return int(np.abs(self._frame_times[self._rows] - time_s).argmin())
+
+    def _show(self, rows: slice) -> None:
+        self._rows = rows
+        self.times, self.signal, self.head = self._times[rows], self._signal[rows], self._head[rows]
+
+
+@kernel
+def _farthest(signal: Floats, origin: int, first: int, matrix: Floats) -> tuple[int, Floats]:
+    distances, far = np.empty(len(signal) - first), 0
+    for row in range(len(distances)):
+        total = 0.0
+        for column in range(matrix.shape[1]):
+            along = 0.0
+            for channel in range(len(matrix)):
+                change = signal[first + row, channel] - signal[origin, channel]
+                along += change * matrix[channel, column]
+            total += along * along
+        distances[row] = np.sqrt(total)
+        if distances[row] > distances[far]:
+            far = row
+    return first + far, distances

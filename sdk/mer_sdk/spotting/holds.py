@@ -78,21 +78,20 @@ class HoldFinder:
         """The rows where a stroke began, ended, and stood farthest, once it has stopped growing."""
         times = history.times
         first = min(history.index(max(times[-1] - _MAX_STROKE_S, self._since_s)), len(times) - 1)
-        away = (history.signal[first:] - history.signal[first]) @ self._part
-        distances = np.sqrt(np.einsum("ij,ij->i", away, away))
-        far = int(distances.argmax())
-        if distances[far] < floor:
+        far, distances = history.farthest(first, first, self._part)
+        if (distance := distances[far - first]) < floor:
             return None
         earlier = distances[: max(history.index(times[-1] - _SETTLE_S) - first + 1, 1)]
-        if earlier.max() < 0.92 * distances[far] and not last:
+        if earlier.max() < 0.92 * distance and not last:
             return None
 
-        span, curve = times[first : first + far + 1], away[: far + 1] @ away[far]
+        away = (history.signal[first : far + 1] - history.signal[first]) @ self._part
+        span, curve = times[first : far + 1], away @ away[-1]
         begins, ends = trace_flank(span[::-1], curve[::-1]), trace_flank(span, -curve)
         assert begins and ends  # the curve has risen by at least `floor`
         self._since_s = span[-1]
-        begin = min(max(history.nearest(begins.foot_s), first), first + far - 1)
-        return begin, max(history.nearest(ends.foot_s), begin + 1), first + far
+        begin = min(max(history.nearest(begins.foot_s), first), far - 1)
+        return begin, max(history.nearest(ends.foot_s), begin + 1), far
 
     def _apply(
         self, history: History, begin: int, end: int, far: int, floor: float

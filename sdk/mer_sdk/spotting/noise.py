@@ -1,6 +1,7 @@
 """How a face's signal behaves between events, which decides how much movement counts."""
 
 import math
+import statistics
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Noise:
         self.whitening = np.zeros((CHANNELS, CHANNELS))
         self.speaking = False
         self._sensitivity = sensitivity
-        self._variances = np.zeros(CHANNELS)
+        self._variances = [0.0] * CHANNELS
         self._measured_s = self._spoke_s = -math.inf
 
     @property
@@ -53,16 +54,16 @@ class Noise:
         self.speaking = bool(now_s - self._spoke_s < _SPEECH_LINGERS_S)
 
         covariance = _covariance(history)
-        self._variances = covariance.diagonal()
+        self._variances = covariance.diagonal().tolist()
         spread = _PULSE_FLOOR**2 * np.eye(CHANNELS) + _PULSE_MARGIN**2 * covariance
         # This root is triangular, so its brow columns hold what the mouth does not explain: the jaw
         # drags the alignment, and with it the brows' signal.
         root = np.linalg.cholesky(np.linalg.inv(spread))
-        self.whitening = self._sensitivity * root[:, self.watched]
+        self.whitening = np.ascontiguousarray(self._sensitivity * root[:, self.watched])
 
     def least_hold(self, channels: slice) -> float:
         """The smallest stroke of these channels that counts."""
-        pace = math.sqrt(self._variances[channels].mean())
+        pace = math.sqrt(statistics.fmean(self._variances[channels]))
         return math.hypot(_HOLD_FLOOR, _HOLD_MARGIN * pace) / self._sensitivity
 
 

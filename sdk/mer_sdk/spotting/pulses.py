@@ -57,13 +57,15 @@ class PulseFinder:
 
     def find(self, history: History, noise: Noise, *, last: bool = False) -> Movement | None:
         """The pulse that has just ended, if any. With `last`, it does not wait for calm."""
-        times, white = history.times, history.signal @ noise.whitening
+        times = history.times
         first = history.index(max(times[-1] - _MAX_FLANK_S - _CALM_AFTER_S, self._since_s))
         if first >= len(times) - 1:
             return None
-        away = white[first:] - white[-1]
-        line = away[np.einsum("ij,ij->i", away, away).argmax()]
-        if not (peak := self._trace(history, white, line, first, last)):
+        far, distances = history.farthest(-1, first, noise.whitening)
+        if distances[far - first] < 1:  # as in most frames
+            return None
+        white = history.signal @ noise.whitening
+        if not (peak := self._trace(history, white, white[far] - white[-1], first, last)):
             return None
         # That line is skewed by drift. The one from between the feet to the top is not.
         feet = [history.nearest(peak.rise.foot_s), history.nearest(peak.fall.foot_s)]
@@ -102,16 +104,16 @@ class PulseFinder:
     def _trace(
         self, history: History, white: Floats, line: Floats, first: int, last: bool
     ) -> _Peak | None:
-        if (length := np.linalg.norm(line)) < 1:
+        if (length := math.sqrt(line @ line)) < 1:
             return None
         times, curve = history.times, white @ (line / length)
         row = first + int(curve[first:].argmax())
         start = history.index(max(times[row] - _MAX_FLANK_S, self._since_s))
-        if start >= row or curve[start:row].max() > curve[row]:
+        too_soon = times[-1] - times[row] < _CALM_AFTER_S and not last  # for the fall to be over
+        if start >= row or too_soon:
             return None
-        # Most frames end here: the fall cannot be over yet, or there was no rise to speak of.
-        too_soon = times[-1] - times[row] < _CALM_AFTER_S and not last
-        if too_soon or curve[row] - curve[start:row].min() < 1:
+        before = curve[start:row].tolist()
+        if max(before) > curve[row] or curve[row] - min(before) < 1:
             return None
         rise = trace_flank(times[start : row + 1][::-1], curve[start : row + 1][::-1])
         fall = trace_flank(times[row:], curve[row:])

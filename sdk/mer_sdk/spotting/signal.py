@@ -6,11 +6,11 @@ can, the ways in which a turning head changes shape. The eyes are left out: they
 """
 
 import numpy as np
-from numba import njit
 
 from mer_sdk.arrays import Floats, Points
 from mer_sdk.faces.geometry import depth
 from mer_sdk.faces.stabilise import VIEW, View
+from mer_sdk.jit import kernel
 
 # (where, which way, reach) on the image-right side; each is mirrored onto the left.
 _BROW_PULLS = ((0.6 - 0.38j, 1j, 0.24), (0.25 - 0.35j, 1j, 0.2), (0.3 - 0.33j, 1, 0.2))
@@ -110,7 +110,7 @@ def measure_step(before: View, after: View) -> Floats:
     return _FILTERS @ _solve_nodes(_POOL_ROWS @ products @ _POOL_COLUMNS.T)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _products(before: Floats, after: Floats, weights: Floats) -> Floats:
     """The five terms of the Lucas-Kanade equations at each pixel."""
     size, quarter = len(before), np.float32(0.25)
@@ -129,7 +129,7 @@ def _products(before: Floats, after: Floats, weights: Floats) -> Floats:
     return products
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _solve_nodes(pooled: Floats) -> Floats:
     """Each node's u and v in pixels, interleaved."""
     xx, xy, yy, xt, yt = pooled.reshape(5, -1)
