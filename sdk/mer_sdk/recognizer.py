@@ -51,24 +51,24 @@ class Recognizer:
     ) -> None:
         self.config = config or Config()
         bundle = Bundle.load(model)
-        self._detector = load_detector(self.config.face_model)
+        self.detector = load_detector(self.config.face_model)
         if self.config.faces == "fan":
-            self._detector = Fan(self._detector, self.config.threads)
-        self._classifier = Classifier(bundle, device, self.config)
+            self.detector = Fan(self.detector, self.config.threads)
+        self.classifier = Classifier(bundle, device, self.config)
 
     @property
     def device(self) -> str:
         """The device in use."""
-        return self._classifier.runner.device
+        return self.classifier.runner.device
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self._classifier.vocabulary.labels
+        return self.classifier.vocabulary.labels
 
     @property
     def needs(self) -> Needs:
         """What the model's inputs ask for. Without `needs.movement`, it labels still pictures."""
-        return self._classifier.needs
+        return self.classifier.needs
 
     def recognize(
         self, source: Source, *, fps: float | None = None
@@ -87,7 +87,7 @@ class Recognizer:
 
     def stream(self) -> Stream:
         """A new stream, for an app that has its own frames."""
-        return Stream(self._detector, self._classifier, self.config)
+        return Stream(self.detector, self.classifier, self.config)
 
     def classify(self, clip: str | os.PathLike[str], *, fps: float | None = None) -> Prediction:
         """The largest movement of the largest face in a video or frame folder that starts at rest.
@@ -104,7 +104,7 @@ class Recognizer:
             if not self.needs.movement and path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
                 return self.classify_photo(read_image(path, colour=True))
             frames = read_frames(clip, fps, self.config.threads)
-            return self.classify_clip(peak_clip(frames, self._detector, self.needs))
+            return self.classify_clip(peak_clip(frames, self.detector, self.needs))
 
     def classify_photo(self, photo: Image, *, rgb: bool = False) -> Prediction:
         """The largest face of a BGR or grey picture (or RGB), by a still-image model.
@@ -115,7 +115,7 @@ class Recognizer:
         frame = Frame.of(0, 0, photo, rgb=rgb)
         if self.needs.movement:
             raise InputError("one picture shows no movement: this model needs a clip")
-        pose = Pose.of_landmarks(largest_face(self._detector, frame.grey))
+        pose = Pose.of_landmarks(largest_face(self.detector, frame.grey))
         return self.classify_clip(photo_clip(frame, pose, self.needs))
 
     def classify_pair(self, onset: Image, apex: Image, *, rgb: bool = False) -> Prediction:
@@ -127,7 +127,7 @@ class Recognizer:
             NoFaceError: Either picture has no face.
         """
         first, second = (Frame.of(0, 0, picture, rgb=rgb) for picture in (onset, apex))
-        return self.classify_clip(pair_clip(first, second, self._detector, self.needs))
+        return self.classify_clip(pair_clip(first, second, self.detector, self.needs))
 
     def classify_motion(self, uvs: Floats) -> Prediction:
         """A ready H x W x 3 map of u (right), v (down) and strain, of any size and scale.
@@ -135,23 +135,23 @@ class Recognizer:
         It should frame the face with the pupils near (0.24, 0.24) and (0.75, 0.24) of its width
         and height, and the lips near 0.8.
         """
-        return self._classifier.of_motion_map(uvs)
+        return self.classifier.of_motion_map(uvs)
 
     def classify_clip(self, clip: Clip) -> Prediction:
         """A movement that `mer_sdk.clips` has cut out already, with this model's `needs`."""
         if not self.needs.movement:
-            return self._classifier.of_clip(clip)[0]
+            return self.classifier.of_clip(clip)[0]
         if not has_moved(clip, self.config.sensitivity):
-            return self._classifier.of_stillness()
-        return self._classifier.of_clip(clip, least_presence(clip, self.config.sensitivity))[0]
+            return self.classifier.of_stillness()
+        return self.classifier.of_clip(clip, least_presence(clip, self.config.sensitivity))[0]
 
     def warmup(self) -> None:
         """Compile or load every kernel now, so that the first frames and event are not slow."""
-        self._detector.detect(np.zeros((32, 32), np.uint8))
-        self._classifier.of_clip(warm_kernels(self.needs))
+        self.detector.detect(np.zeros((32, 32), np.uint8))
+        self.classifier.of_clip(warm_kernels(self.needs))
 
     def close(self) -> None:
-        self._classifier.close()
+        self.classifier.close()
 
     def __enter__(self) -> Recognizer:
         return self

@@ -9,6 +9,7 @@ from importlib.metadata import entry_points
 import typer
 
 from mer_sdk.cli.analyse import classify, recognize
+from mer_sdk.cli.bench import bench
 from mer_sdk.cli.camera import camera
 from mer_sdk.cli.console import complain
 from mer_sdk.cli.doctor import doctor
@@ -25,7 +26,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    verbs: list[Callable[..., None]] = [recognize, classify, camera, magnify, doctor]
+    verbs: list[Callable[..., None]] = [recognize, classify, camera, magnify, bench, doctor]
     for verb in verbs + [entry.load() for entry in entry_points(group="mer_sdk.verbs")]:
         app.command()(verb)
     return app
