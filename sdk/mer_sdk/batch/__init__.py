@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Generator, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +19,8 @@ from mer_sdk.frames.finding import find_recordings
 from mer_sdk.parallel import run_jobs
 
 __all__ = ["Batch", "Result"]
+
+_INCIDENTAL = ("threads", "gpu", "face_model")
 
 
 class Batch:
@@ -114,7 +116,6 @@ def _models(model: str | os.PathLike[str] | None, device: Device, config: Config
 
 
 def _settings(models: Models) -> Settings:
-    """Not the device or the threads: those change the speed, and no more than rounding."""
-    chosen = ("sensitivity", "emotions", "faces", "max_faces")
-    settings: Settings = {"mer-sdk": version("mer-sdk"), "model": models.digest}
-    return settings | {name: getattr(models.config, name) for name in chosen}
+    """Not those that say where and how fast to run, which change no more than rounding."""
+    settings = {"mer-sdk": version("mer-sdk"), "model": models.digest, **asdict(models.config)}
+    return {name: value for name, value in settings.items() if name not in _INCIDENTAL}

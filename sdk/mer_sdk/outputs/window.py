@@ -35,10 +35,11 @@ class Window:
     def __init__(self, camera: Camera, device: str, *, wanted: bool = True) -> None:
         self._camera, self._device = camera, device
         self._overlay = Overlay(_MAX_SIDE)
-        self._drawn = -math.inf
+        self._drawn = self._liveliest = -math.inf
         self.is_open = wanted and _can_open()
         if self.is_open:
             cv2.namedWindow(_TITLE, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
+            self._liveliest = _signs_of_life()
 
     def show(self, frame: Frame, update: Update) -> None:
         if not self.is_open:
@@ -51,12 +52,12 @@ class Window:
 
     def poll(self) -> None:
         """Let the window answer its user."""
-        if self.is_open and (cv2.waitKey(1) in _QUIT_KEYS or _was_closed()):
+        if self.is_open and (cv2.waitKey(1) in _QUIT_KEYS or self._was_closed()):
             self._camera.stop()
             self.close()
 
     def close(self) -> None:
-        if self.is_open and not _was_closed():
+        if self.is_open and not self._was_closed():
             cv2.destroyWindow(_TITLE)
         self.is_open = False
 
@@ -65,6 +66,11 @@ class Window:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _was_closed(self) -> bool:
+        now = _signs_of_life()
+        self._liveliest = max(self._liveliest, now)
+        return now < self._liveliest
 
 
 def _can_open() -> bool:
@@ -75,9 +81,10 @@ def _can_open() -> bool:
     return subprocess.run(trial, capture_output=True, check=False).returncode == 0
 
 
-def _was_closed() -> bool:
-    # Not WND_PROP_VISIBLE, which GTK, as in JetPack's OpenCV, does not report.
+def _signs_of_life() -> float:
+    """Each of OpenCV's toolkits reports just one of these truly, and lowers it on closing."""
     try:
-        return cv2.getWindowProperty(_TITLE, cv2.WND_PROP_AUTOSIZE) < 0
+        signs = (cv2.WND_PROP_VISIBLE, cv2.WND_PROP_AUTOSIZE)
+        return sum(cv2.getWindowProperty(_TITLE, sign) for sign in signs)
     except cv2.error:  # Qt's answer once its last window has gone
-        return True
+        return -math.inf
