@@ -63,7 +63,7 @@ ACTION_UNITS: dict[int, tuple[Pull, ...]] = {
         Pull(0.15 + 1j, 0.08 - 0.12j, 0.2, 0.2, 0.2),
     ),
     # Dimpler
-    14: (Pull(0.46 + 1j, 0.95 - 0.3j, 0.14, 0.12, 0.14),),
+    14: (Pull(0.46 + 1.02j, 1 - 0.15j, 0.14, 0.11, 0.14),),
     # Lip corner depressor
     15: (Pull(0.42 + 1.06j, 0.15 + 1j, 0.17, 0.15, 0.22),),
     # Chin raiser

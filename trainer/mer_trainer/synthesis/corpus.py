@@ -24,7 +24,6 @@ CLIP_FPS = 30
 _MAPS_PER_FILE = 500
 # Negative has by far the most ways to look.
 _MAP_LABELS = {"negative": 0.44, "positive": 0.21, "surprise": 0.17, NO_EXPRESSION: 0.18}
-_VARIETY = 2  # more than looks natural: a model that has seen too much carries over better
 
 
 _T = TypeVar("_T")
@@ -102,7 +101,7 @@ class Synthesiser:
         for row in range(min(_MAPS_PER_FILE, count - index * _MAPS_PER_FILE)):
             label = str(rng.choice(list(_MAP_LABELS), p=list(_MAP_LABELS.values())))
             portrait = self.portraits[rng.integers(len(self.portraits))]
-            expression = None if label == NO_EXPRESSION else draw_expression(rng, label, _VARIETY)
+            expression = None if label == NO_EXPRESSION else draw_expression(rng, label)
             maps.append(draw_map(rng, portrait, expression))
             aus = expression.action_units if expression else None
             samples.append(Sample(file=name, row=row, subject=portrait.name, label=label, aus=aus))

@@ -20,7 +20,7 @@ PROTOTYPES: dict[str, dict[tuple[int, ...], float]] = {
     },
     "surprise": {
         (1, 2): 8, (2,): 3.5, (1,): 1, (5,): 2, (1, 2, 5): 3, (1, 2, 26): 0.6,
-        (1, 2, 5, 25, 26): 0.4, (25, 26): 0.7,
+        (1, 2, 5, 25, 26): 0.4,
     },
 }  # fmt: skip
 
@@ -34,22 +34,14 @@ class Expression:
     pulls: list[Pull]
 
 
-def draw_expression(rng: np.random.Generator, label: str, variety: float = 1) -> Expression:
-    """`variety` scales how far a person's muscles stray from the typical ones."""
+def draw_expression(rng: np.random.Generator, label: str) -> Expression:
     choices, weights = zip(*PROTOTYPES[label].items(), strict=True)
     units = choices[rng.choice(len(choices), p=np.divide(weights, sum(weights)))]
-    contempt = label == "negative" and 14 in units  # mostly a dimple on one side
-    one_sided = rng.random() < (0.7 if contempt else 0.25)
-    return express(rng, label, units, one_sided=one_sided, variety=variety)
+    return express(rng, label, units, one_sided=rng.random() < 0.3)
 
 
 def express(
-    rng: np.random.Generator,
-    label: str,
-    units: tuple[int, ...],
-    *,
-    one_sided: bool = False,
-    variety: float = 1,
+    rng: np.random.Generator, label: str, units: tuple[int, ...], *, one_sided: bool = False
 ) -> Expression:
     """One person's way of making these action units."""
     sides = rng.permutation([1, rng.uniform(0, 0.3) if one_sided else rng.uniform(0.6, 1)])
@@ -59,24 +51,19 @@ def express(
     pulls = [
         pull
         for unit, strength in zip(units, strengths / strengths.max(), strict=True)
-        for pull in on_both_sides(rng, ACTION_UNITS[unit], *(strength * sides), variety=variety)
+        for pull in on_both_sides(rng, ACTION_UNITS[unit], *(strength * sides))
     ]
     return Expression(label, units, pulls)
 
 
 def on_both_sides(
-    rng: np.random.Generator,
-    pulls: tuple[Pull, ...],
-    right: float,
-    left: float,
-    *,
-    variety: float = 1,
+    rng: np.random.Generator, pulls: tuple[Pull, ...], right: float, left: float
 ) -> list[Pull]:
     """The pulls on each half of the face at these strengths, the halves nearly alike."""
     both = []
     for pull in pulls:
-        personal = _vary(rng, pull, variety)
-        mirror = _vary(rng, personal, 0.4 * variety)
+        personal = _vary(rng, pull, 1)
+        mirror = _vary(rng, personal, 0.4)
         both += [
             replace(personal, by=right * personal.by),
             replace(mirror, at=-mirror.at.conjugate(), by=-left * mirror.by.conjugate()),

@@ -107,12 +107,9 @@ def _side_movements(rng: np.random.Generator, amplitude: float) -> list[Pull]:
 def _framing(rng: np.random.Generator, size: int) -> Points:
     """A crop near the SDK's own. Other people's are often taller, and squeezed to a square."""
     ramp = (np.arange(size) + 0.5) / size
-    width, height = _SPEC.span * np.exp(rng.normal([0, 0.05], [0.09, 0.1]))
-    x = (ramp - rng.normal(0.5, 0.055)) * width
-    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span + 0.015, 0.065)) * height
-    # Faces differ in the length of nose and jaw, and are seldom quite frontal.
-    y += rng.normal(0, 0.1) * y.clip(min=0)
-    x += rng.normal(0, 0.07) * np.cos(1.5 * x)
+    width, height = _SPEC.span * np.exp(rng.normal([0, 0.03], [0.08, 0.07]))
+    x = (ramp - rng.normal(0.5, 0.04)) * width
+    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span, 0.045)) * height
     return (x + 1j * y[:, None]).astype(np.complex64)
 
 
