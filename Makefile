@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # Installing compiles the GPU kernels, so a change to one calls for it again.
 INSTALLED := pyproject.toml CMakeLists.txt $(wildcard sdk/mer_sdk/gpu/kernels/*)
 
-.PHONY: demo test test-gpu lint model sample bench bench-gpu
+.PHONY: demo test test-gpu lint model sample bench bench-more bench-gpu
 
 demo: $(VENV)/.sdk
 	$(BIN)/mer recognize samples/astronaut.mp4
@@ -35,10 +35,13 @@ model: $(VENV)/.dev
 sample: $(VENV)/.dev
 	$(BIN)/python samples/make_sample.py samples/astronaut.mp4
 
-# DualTVL1 is in opencv-contrib, which cannot share an environment with opencv-python.
 bench: .venv-bench/.ready $(VENV)/.dev
-	PYTHONPATH=sdk:trainer .venv-bench/bin/python benchmarks/flow.py
-	$(BIN)/python benchmarks/pipeline.py
+	$(BIN)/python benchmarks/targets.py
+
+bench-more: .venv-bench/.ready $(VENV)/.dev
+	$(BIN)/python benchmarks/flow.py
+	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/models.py
 
 bench-gpu: $(VENV)/.dev
 	$(BIN)/pip install --quiet pycuda
@@ -55,7 +58,8 @@ $(VENV)/.dev: $(INSTALLED) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.sdk
 
+# MediaPipe brings opencv-contrib, with DualTVL1, which cannot be installed beside opencv-python.
 .venv-bench/.ready:
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install --quiet opencv-contrib-python-headless numba pydantic scikit-image
+	.venv-bench/bin/pip install --quiet mediapipe==0.10.21
 	touch $@

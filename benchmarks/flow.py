@@ -1,15 +1,18 @@
 """Our TV-L1 beside OpenCV's DualTVL1 and DIS: time and end-point error, on one thread.
 
-usage: make bench
+usage: make bench-more
 
 With MER_TEST_DATA set, the faces are its `portraits/neutral`, and `middlebury` is scored too.
 """
 
-import os
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from timing import DATA, Peers, spread
+
+# isort: split
 import cv2
 import numpy as np
 from skimage.data import astronaut
@@ -24,12 +27,13 @@ Pair = tuple[Image, Image, Floats]
 SIZE = 224
 PEAKS_PIXELS = (0.5, 1, 2, 5)
 PAIRS = 24
+METHODS = "ours", "DualTVL1", "DIS medium"
 
 
-def faces(data: Path | None) -> list[Image]:
+def faces() -> list[Image]:
     """Crops from the brows to the chin. The portraits are all framed alike."""
-    if data:
-        paths = sorted((data / "portraits/neutral").glob("*.jpg"))[-PAIRS:]
+    if DATA:
+        paths = sorted((DATA / "portraits/neutral").glob("*.jpg"))[-PAIRS:]
         crops = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)[260:460, 237:437] for path in paths]
     else:
         crops = [cv2.cvtColor(astronaut(), cv2.COLOR_RGB2GRAY)[80:164, 183:267]] * PAIRS
@@ -63,48 +67,40 @@ def middlebury_pair(folder: Path) -> Pair:
     return first, second, cv2.readOpticalFlow(str(folder / "flow10.flo"))
 
 
-def compare(title: str, pairs: list[Pair], methods: dict[str, Callable[..., Floats]]) -> None:
-    """The methods take turns on each pair, so that they meet the same machine."""
-    seconds = {name: [] for name in methods}
-    errors = {name: [] for name in methods}
+def measure(pairs: Iterable[Pair], peers: Peers) -> dict[str, Floats]:
+    """For each method, three rows: seconds, the mean error, and the error where things move."""
+    rows = {method: [] for method in METHODS}
     for first, second, truth in pairs:
         known = np.abs(truth).max(axis=2) < 1e8
         size = np.linalg.norm(np.where(known[..., None], truth, 0), axis=2)
-        for name, method in methods.items():
-            start = time.perf_counter()
-            flow = method(first, second)
-            seconds[name].append(time.perf_counter() - start)
+        for method in METHODS:
+            for _ in range(1 if method == "DualTVL1" else 2):  # the second finds the caches warm
+                if method == "ours":
+                    start, flow = time.perf_counter(), optical_flow(first, second)
+                    seconds = time.perf_counter() - start
+                else:
+                    seconds, flow = peers.flow(method, first, second)
             error = np.linalg.norm(np.where(known[..., None], flow - truth, 0), axis=2)
-            errors[name].append([error[known].mean(), error[size > 0.2 * size.max()].mean()])
+            rows[method].append([seconds, error[known].mean(), error[size > size.max() / 5].mean()])
+    return {method: np.transpose(values) for method, values in rows.items()}
 
-    print(f"\n{title}\n{'':12}{'ms (quartiles)':>26}{'x ours':>9}{'error px':>10}{'moving':>8}")
-    for name in methods:
-        low, median, high = 1000 * np.percentile(seconds[name], [25, 50, 75])
-        ratio = np.median(seconds[name]) / np.median(seconds["ours"])
-        everywhere, moving = np.mean(errors[name], axis=0)
-        timing = f"{median:.1f} ({low:.1f}-{high:.1f})"
-        print(f"{name:12}{timing:>26}{ratio:9.1f}{everywhere:10.3f}{moving:8.3f}")
+
+def show(title: str, results: dict[str, Floats]) -> None:
+    print(f"\n{title}\n{'':12}{'ms':>24}{'x ours':>22}{'error px':>10}{'moving':>8}")
+    for method, (seconds, everywhere, moving) in results.items():
+        ratio = spread(seconds / results["ours"][0], 1)
+        errors = f"{everywhere.mean():10.3f}{moving.mean():8.3f}"
+        print(f"{method:12}{spread(1000 * seconds, 1):>24}{ratio:>22}{errors}")
 
 
 def main() -> None:
-    cv2.setNumThreads(1)
-    data = Path(folder) if (folder := os.environ.get("MER_TEST_DATA")) else None
-    dual = cv2.optflow.DualTVL1OpticalFlow_create()
-    dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    methods = {
-        "ours": optical_flow,
-        "DualTVL1": lambda first, second: dual.calc(first, second, None),
-        "DIS medium": lambda first, second: dis.calc(first, second, None),
-    }
-    crops = faces(data)
-    for method in methods.values():
-        method(crops[0], crops[0])
-
-    for noise in (0, 1.5, 3):
-        title = f"Faces, {SIZE} x {SIZE}, peaks of 0.5 to 5 px, noise of {noise} grey levels"
-        compare(title, list(facial_pairs(crops, noise)), methods)
-    for scene in sorted((data / "middlebury").iterdir()) if data else []:
-        compare(f"Middlebury {scene.name}", [middlebury_pair(scene)], methods)
+    with tempfile.TemporaryDirectory() as scratch:
+        peers = Peers(Path(scratch))
+        for noise in (0, 1.5, 3):
+            title = f"Faces, {SIZE} x {SIZE}, peaks of 0.5 to 5 px, noise of {noise} grey levels"
+            show(title, measure(facial_pairs(faces(), noise), peers))
+        for scene in sorted((DATA / "middlebury").iterdir()) if DATA else []:
+            show(f"Middlebury {scene.name}", measure([middlebury_pair(scene)], peers))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mer_sdk.cli.analyse import Sensitivity
 from mer_sdk.cli.console import (
     Jobs,
     RayAddress,
@@ -17,6 +16,7 @@ from mer_sdk.cli.console import (
     printable,
     progress,
 )
+from mer_sdk.cli.options import Sensitivity
 from mer_sdk.errors import InputError
 from mer_trainer.cli.notes import Notes
 from mer_trainer.cli.options import (
