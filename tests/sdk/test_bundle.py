@@ -2,11 +2,14 @@ import hashlib
 import json
 import shutil
 
+import numpy as np
+import onnx
 import pytest
 
 from mer_sdk import Recognizer
 from mer_sdk.bundle import default_folder
 from mer_sdk.errors import BundleError
+from mer_sdk.gpu.graph import Graph
 
 
 @pytest.fixture
@@ -17,6 +20,11 @@ def bundle(tmp_path):
 def edit(bundle, **changes):
     path = bundle / "manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def replace_file(bundle, entry, data):
+    (bundle / "other").write_bytes(data)
+    edit(bundle, **{entry: {"name": "other", "sha256": hashlib.sha256(data).hexdigest()}})
 
 
 def test_the_default_bundle_fits_in_sixteen_megabytes():
@@ -51,8 +59,7 @@ def test_a_wrong_manifest_is_explained(bundle, changes, cause):
 
 @pytest.mark.parametrize(("entry", "cause"), [("graph", "does not load"), ("check", "not an .npz")])
 def test_nonsense_with_the_right_hash_is_still_refused(bundle, entry, cause):
-    (bundle / "nonsense").write_bytes(b"nonsense")
-    edit(bundle, **{entry: {"name": "nonsense", "sha256": hashlib.sha256(b"nonsense").hexdigest()}})
+    replace_file(bundle, entry, b"nonsense")
     with pytest.raises(BundleError, match=cause):
         Recognizer(bundle, "cpu")
 
@@ -61,3 +68,36 @@ def test_a_manifest_saved_on_windows_loads(bundle):
     path = bundle / "manifest.json"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert Recognizer(bundle, "cpu").labels == ("negative", "positive", "surprise")
+
+
+def test_a_graph_cannot_take_its_weights_from_another_file(bundle, tmp_path, monkeypatch):
+    model = onnx.load(bundle / "model.onnx")
+    onnx.save(model, tmp_path / "split.onnx", save_as_external_data=True, location="outside")
+    replace_file(bundle, "graph", (tmp_path / "split.onnx").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(BundleError, match=r"bundle.*outside"):
+        Recognizer(bundle, "cpu")
+    with pytest.raises(BundleError, match="outside"):
+        Graph.load((bundle / "other").read_bytes())
+
+
+def test_a_link_out_of_the_folder_is_followed_only_to_the_same_bytes(bundle, tmp_path):
+    """A model hub's cache is made of such links."""
+    (bundle / "model.onnx").rename(tmp_path / "blob")
+    (bundle / "model.onnx").symlink_to(tmp_path / "blob")
+    Recognizer(bundle, "cpu").close()
+    (tmp_path / "blob").write_text("a secret")
+    with pytest.raises(BundleError, match=r"model\.onnx is damaged or altered"):
+        Recognizer(bundle, "cpu")
+
+
+def test_a_pickle_is_never_loaded(bundle, tmp_path):
+    class Witness:
+        def __reduce__(self):
+            return (tmp_path / "unpickled").touch, ()
+
+    np.savez(tmp_path / "check.npz", motion=np.array([Witness()]))
+    replace_file(bundle, "check", (tmp_path / "check.npz").read_bytes())
+    with pytest.raises(BundleError, match=r"not an \.npz"):
+        Recognizer(bundle, "cpu")
+    assert not (tmp_path / "unpickled").exists()

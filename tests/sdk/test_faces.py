@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footage import expression, film, stranger, watch
+from footage import SAMPLE, expression, film, stranger, watch
 from mer_sdk import Config, MerError, Recognizer
-from mer_sdk.faces.geometry import Pose
+from mer_sdk.faces.geometry import Pose, depth
 from mer_sdk.faces.patch import Patch
 from mer_sdk.faces.stabilise import View, stabilise
 from mer_trainer.synthesis.clips import SHOT
@@ -83,3 +83,34 @@ def test_a_bad_detector_file_is_named(tmp_path, content, cause):
         path.write_bytes(content)
     with pytest.raises(MerError, match=f"yunet.onnx.*{cause}"):
         Recognizer(config=Config(face_model=path))
+
+
+@pytest.mark.parametrize("seconds", [0.3, 1])
+def test_a_face_that_turns_far_away_and_back_makes_no_event(recognizer, seconds):
+    grid = SHOT.points()
+    rows, columns = np.indices(grid.shape, np.float32)
+    parallax = depth(grid) / abs(SHOT.to_face.scale)
+    frames = film(seconds=2.5)
+    for index, share in enumerate(np.hanning(round(30 * seconds)), start=24):
+        source = (columns - 0.5 * share * parallax).astype(np.float32)
+        frames[index] = cv2.remap(frames[index], source, rows, cv2.INTER_LINEAR)
+    assert watch(recognizer, frames)[0] == []
+
+
+@pytest.mark.parametrize("side", [24, 48, 64, 96])
+def test_a_tiny_face_at_rest_makes_no_event(recognizer, side):
+    rng = np.random.default_rng(0)
+    small = (cv2.resize(f, (side, side), interpolation=cv2.INTER_AREA) for f in film(seconds=4))
+    noisy = (cv2.add(f, rng.integers(0, 6, f.shape, np.uint8)) for f in small)
+    assert watch(recognizer, noisy)[0] == []
+
+
+def test_a_fault_in_the_detector_is_not_taken_for_no_face(monkeypatch):
+    def fail(grey):
+        raise RuntimeError("out of order")
+
+    with Recognizer(device="cpu") as recognizer:
+        monkeypatch.setattr(recognizer.detector, "detect", fail)
+        for call in (recognizer.classify, lambda path: list(recognizer.recognize(path))):
+            with pytest.raises(RuntimeError, match="out of order"):
+                call(SAMPLE)

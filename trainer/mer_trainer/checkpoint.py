@@ -56,7 +56,10 @@ class Checkpoint:
 
     def save(self, run: Path) -> None:
         with staged(run / CHECKPOINT) as path:
-            save_file(self.tensors, path, {"run": self.info.model_dump_json()})
+            try:
+                save_file(self.tensors, path, {"run": self.info.model_dump_json()})
+            except SafetensorError as error:  # how it reports a full disk
+                raise OSError(f"{run / CHECKPOINT} cannot be written: {error}") from error
 
     def part(self, prefix: str) -> dict[str, Tensor]:
         return {

@@ -6,7 +6,7 @@ import onnxruntime
 
 from mer_sdk.arrays import Floats, Image
 from mer_sdk.backends.runner import Outputs
-from mer_sdk.bundle import Bundle
+from mer_sdk.bundle import MANIFEST, Bundle
 from mer_sdk.errors import BundleError
 from mer_sdk.features import make_tensors
 
@@ -23,6 +23,10 @@ class CpuRunner:
         options.intra_op_num_threads = threads
         # Events are rare, so waiting threads should sleep.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A graph may name other files for its weights. Under a file, none can be found.
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", str(bundle.folder / MANIFEST)
+        )
         options.log_severity_level = 4  # its errors arrive as exceptions
         try:
             self._session = onnxruntime.InferenceSession(

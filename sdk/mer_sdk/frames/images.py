@@ -1,5 +1,6 @@
 """Still pictures, and the conversions from a caller's array."""
 
+import io
 import re
 from pathlib import Path
 
@@ -63,13 +64,17 @@ def _channels(image: Image) -> int:
 
 def read_image(path: Path, *, colour: bool = False) -> Image:
     """A picture as uint8 grey or BGR, turned upright by its EXIF tag."""
+    import imagesize  # late, as it is slow to load and videos do not need it
+
     try:
-        data = np.fromfile(path, np.uint8)
+        data = path.read_bytes()
     except OSError as error:
         raise SourceError(f"{path}: {error.strerror}") from error
+    # By its header first: a small file can unpack to gigabytes.
+    require_size(str(path), *imagesize.get(io.BytesIO(data)))
     mode = cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE
     try:
-        image = cv2.imdecode(data, mode)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
     except cv2.error:  # an empty file, or a header that promises more than memory could hold
         image = None
     if image is None:

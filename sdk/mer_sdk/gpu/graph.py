@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import external_data_helper, helper, numpy_helper
 
 from mer_sdk.arrays import Floats
 from mer_sdk.errors import BundleError
@@ -55,7 +55,10 @@ class Graph:
     @classmethod
     def load(cls, onnx_file: bytes) -> Graph:
         try:
-            return cls(onnx.load_from_string(onnx_file))
+            model = onnx.load_from_string(onnx_file)
+            if any(map(external_data_helper.uses_external_data, model.graph.initializer)):
+                raise ValueError("its weights are outside it")
+            return cls(model)
         except Exception as error:  # protobuf's and onnx's errors share no base class
             reason = str(error).partition("\n")[0]
             raise BundleError(f"the graph does not load ({reason}): export it again") from error
