@@ -1,4 +1,4 @@
-"""MiER-CvT's ablations on the real maps: five folds by subject, each with several seeds.
+"""MiER-CvT's ablations on the real maps: five folds by subject, each with two seeds.
 
 usage: MER_TEST_DATA=folder python benchmarks/ablation.py OUT [KEY=VALUE ...]
 
@@ -16,8 +16,8 @@ from mer_trainer.evaluation.folds import by_subject
 from mer_trainer.evaluation.recognition import score_predictions
 from mer_trainer.recipes import load_recipe
 
-SEEDS = 0, 1, 2
-# A tenth of the paper's epochs, so that the table takes an hour and not a day.
+SEEDS = 0, 1
+# A tenth of the paper's epochs, so that the table takes half an hour.
 SCRATCH = "mier-cvt-paper", "epochs=20", "schedule=cosine"
 ROWS = {
     "from scratch": SCRATCH,
@@ -32,15 +32,17 @@ ROWS = {
 def main(out: str, *changes: str) -> None:
     folder = Path(os.environ["MER_TEST_DATA"]) / "megc2019-flows"
     data = Dataset.load(folder, load_recipe("mier-cvt").inputs)
-    folds = by_subject(data.samples, 5)
+    folds, variances = by_subject(data.samples, 5), []
     for row, (name, *assignments) in ROWS.items():
         scores = []
         for seed in SEEDS:
             recipe = load_recipe(name, [*assignments, *changes], seed=seed)
             results = cross_validate(recipe, data, folds, Path(out, f"{row} {seed}"))
             scores.append(score_predictions(results)["uf1"].value)
-        mean, spread = statistics.mean(scores), statistics.stdev(scores)
-        print(f"{row:<22} UF1 {mean:.3f}, standard deviation {spread:.3f}", flush=True)
+        variances.append(statistics.variance(scores))
+        each = ", ".join(f"{score:.3f}" for score in scores)
+        print(f"{row:<22} UF1 {statistics.mean(scores):.3f} ({each})", flush=True)
+    print(f"Standard deviation between seeds, pooled: {statistics.mean(variances) ** 0.5:.3f}")
 
 
 if __name__ == "__main__":

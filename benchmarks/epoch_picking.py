@@ -2,7 +2,7 @@
 
 usage: MER_TEST_DATA=folder python benchmarks/epoch_picking.py RECIPE [KEY=VALUE ...]
 
-The second figure is a leak, and is measured only to show its size.
+The second figure is a leak, and is measured only to show its size. Only `dev` is used.
 """
 
 import os
@@ -24,6 +24,7 @@ def correct(results: list[Result]) -> int:
 def main(name: str, *changes: str) -> None:
     recipe = load_recipe(name, changes)
     data = Dataset.load(Path(os.environ["MER_TEST_DATA"]) / "megc2019-flows", recipe.inputs)
+    data = data.subset([row for row, sample in enumerate(data.samples) if sample.split == "dev"])
     last, picked = [], []
     for fold in by_subject(data.samples):
         learner, test = Learner(recipe, data.subset(fold.train)), data.subset(fold.test)
