@@ -183,6 +183,16 @@ def test_a_moved_project_is_not_doubled_and_a_namesake_is_not_mistaken(here, mon
     assert sources_of_events("shared") == [str(here / "in/a.mp4"), "in/a.mp4"]
 
 
+@pytest.mark.parametrize("copy", [shutil.copy, shutil.copy2])
+def test_a_copied_project_is_not_doubled(here, monkeypatch, copy):
+    run(here / "in/a.mp4")
+    for name in ("in", "out"):
+        shutil.copytree(here / name, here / "copy" / name, copy_function=copy)
+    monkeypatch.chdir(here / "copy")
+    run("in/a.mp4")
+    assert sources_of_events("out") == [str(here / "in/a.mp4")]
+
+
 def test_the_annotated_copy_keeps_the_times_and_captions_the_event(here):
     encode(here / "in/wall.avi", np.zeros((3, 31, 45, 3), np.uint8), "png")
     run("in/a.mp4", "in/wall.avi", video=True)

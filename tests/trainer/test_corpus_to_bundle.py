@@ -10,7 +10,7 @@ from mer_trainer.corpora.dataset import Dataset
 from mer_trainer.corpora.table import Sample, write_table
 from mer_trainer.evaluation.recognition import classify_samples
 from mer_trainer.explanation.cam import explain
-from mer_trainer.explanation.model import load_model
+from mer_trainer.pretrained import load_network
 from mer_trainer.recipes import load_recipe
 from mer_trainer.training import train
 
@@ -35,7 +35,7 @@ def test_each_corpus_trains_a_bundle_that_knows_its_samples(tmp_path, write):
     with Recognizer(bundle, "cpu") as recognizer:
         assert [said.label for _, said in classify_samples(recognizer, corpus)] == labels
     assert len(labels) == len(lookalikes.EVENTS)
-    assert explain(load_model(run)[0], data.inputs["motion"][0]).label == labels[0]
+    assert explain(load_network(run), data.inputs["motion"][0]).label == labels[0]
 
 
 def test_a_bundle_is_scored_on_each_samples_own_frames(recognizer, tmp_path):

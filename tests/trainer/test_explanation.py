@@ -5,8 +5,8 @@ import pytest
 from footage import SAMPLE, expression, film, mer
 from mer_sdk.errors import InputError
 from mer_trainer.explanation.cam import explain
-from mer_trainer.explanation.model import load_model
 from mer_trainer.explanation.movement import Movement
+from mer_trainer.pretrained import Trained
 
 # Rows of the 14 x 14 tokens.
 BROWS, MOUTH = slice(0, 4), slice(7, 13)
@@ -14,7 +14,8 @@ BROWS, MOUTH = slice(0, 4), slice(7, 13)
 
 @pytest.fixture(scope="module")
 def model():
-    return load_model()
+    trained = Trained.load()
+    return trained.network, trained.inputs["motion"]
 
 
 def pictures(folder, *labels):

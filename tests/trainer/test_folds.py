@@ -12,12 +12,15 @@ from cluster import ray_cluster
 from footage import mer, person, stranger
 from mer_sdk.errors import InputError
 from mer_sdk.features import MotionSpec
+from mer_trainer.checkpoint import Checkpoint
 from mer_trainer.corpora.dataset import Dataset
 from mer_trainer.corpora.table import Sample, read_table, write_table
 from mer_trainer.evaluation.crossval import cross_validate, train_fold
-from mer_trainer.evaluation.folds import by_corpus, by_subject
+from mer_trainer.evaluation.folds import by_corpus, by_split, by_subject
 from mer_trainer.recipes import load_recipe
 from mer_trainer.synthesis.corpus import Synthesiser
+from mer_trainer.training import train
+from systems import mer_here
 
 TINY = ["start_from=", "model.blocks=[1, 1]", "model.widths=[64, 64]", "epochs=2"]
 
@@ -45,7 +48,7 @@ def maps(folder):
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from("xyz")), max_size=40), st.data())
 def test_each_sample_is_tested_once_and_no_subject_is_on_both_sides(rows, draw):
-    rows = [*rows, (0, "x"), (1, "y")]
+    rows = [*rows, (10, "x"), (11, "y")]
     samples = [Sample(file="f", subject=str(s), label="a", corpus=c) for s, c in rows]
     count = draw.draw(st.integers(2, len({subject for subject, _ in rows})))
     assert len(by_subject(samples, count)) == count
@@ -90,6 +93,49 @@ def test_killed_folds_resume_to_the_same_results_and_other_settings_are_refused(
         cross_validate(recipe, maps, by_corpus(maps.samples), tmp_path / "a")
 
 
+def test_a_start_that_has_seen_the_answers_is_refused(maps, tmp_path):
+    folds, others = by_subject(maps.samples), maps.subset(by_subject(maps.samples)[0].train)
+    train(load_recipe("mier-cvt", TINY), others, tmp_path / "first")
+    recipe = load_recipe("mier-cvt", TINY, start_from=str(tmp_path / "first"))
+    with pytest.raises(InputError, match="trained on samples that would be held out"):
+        cross_validate(recipe, maps, folds, tmp_path / "out")
+
+    assert cross_validate(recipe, maps, folds[:1], tmp_path / "out")
+    train(load_recipe("mier-cvt", TINY, epochs=3), others, tmp_path / "first")
+    with pytest.raises(InputError, match="other starting weights"):
+        cross_validate(recipe, maps, folds[:1], tmp_path / "out")
+
+
+def test_a_recipe_that_failed_at_once_does_not_spoil_its_folder(maps, tmp_path):
+    folds = by_subject(maps.samples)[:1]
+    with pytest.raises(InputError, match="start_from"):
+        cross_validate(load_recipe("mier-cvt", TINY[1:]), maps, folds, tmp_path)
+    assert cross_validate(load_recipe("mier-cvt", TINY), maps, folds, tmp_path)
+
+
+def test_a_prescribed_split_keeps_its_people_apart_and_folds_are_limited():
+    rows = [("a", "train"), ("b", "train"), ("b", "test")]
+    (fold,) = by_split([Sample(file="f", subject=s, label="x", split=split) for s, split in rows])
+    assert (fold.train, fold.test) == ([0], [2])
+    with pytest.raises(InputError, match="give --folds"):
+        by_subject([Sample(file="f", subject=str(n), label="x") for n in range(100_000)])
+
+
+def test_the_test_split_is_trained_on_only_when_asked(folder, tmp_path):
+    changes = [{"split": "Test" if row < 10 else "dev"} for row in range(36)]
+    write_table(
+        tmp_path,
+        [
+            sample.model_copy(update=change | {"file": str(folder / sample.file)})
+            for sample, change in zip(read_table(folder), changes, strict=True)
+        ],
+    )
+    for count, options in ((26, []), (36, ["--split", "all"])):
+        run, settings = tmp_path / str(count), [f"--set={setting}" for setting in TINY]
+        mer_here("train", "mier-cvt", "--data", tmp_path, "--out", run, *settings, *options)
+        assert Checkpoint.load(run).info.samples == count
+
+
 def test_a_ray_cluster_gives_what_this_process_does(maps, tmp_path):
     recipe, folds = load_recipe("mier-cvt", TINY), by_subject(maps.samples, 2)
     with ray_cluster(tmp_path) as address:
@@ -108,6 +154,7 @@ def test_the_command_writes_predictions_and_a_report(folder, maps, tmp_path):
     rows = list(csv.DictReader((tmp_path / "predictions.csv").read_text().splitlines()))
     assert [row["label"] for row in rows] == [s.label for s in maps.samples if s.label != "none"]
     assert {row["subject"] for row in rows} == {"'=1+1", "b", "c"}
+    assert len({(row["file"], row["row"]) for row in rows}) == len(rows)
     scores = json.loads((tmp_path / "scores.json").read_text())
     accuracy = np.mean([row["label"] == row["predicted"] for row in rows])
     assert scores["all"]["accuracy"]["value"] == pytest.approx(accuracy)

@@ -98,7 +98,7 @@ def test_own_labels_are_kept_or_merged_into_three(tmp_path):
     assert [sample.label for sample in read_corpus(tmp_path).samples] == own
     merged = read_corpus(tmp_path, "3-class")
     assert [sample.label for sample in merged.samples] == ["positive", "negative", "none"]
-    assert "bored 1" in merged.notes[0]
+    assert "bored 1" in merged.notes[-1]
 
 
 def test_numbers_as_spreadsheets_write_them(tmp_path):
@@ -133,3 +133,11 @@ def test_a_name_comes_back_whole_and_is_never_a_formula(tmp_path_factory, name):
         (folder / "labels.csv").read_text(encoding="utf-8").splitlines()[1].removeprefix("a.mp4,")
     )
     assert cell.removeprefix('"')[0] not in "=+-@"
+
+
+def test_leading_zeros_make_no_second_subject_and_a_repeated_sample_is_noted(tmp_path):
+    rows = "file,subject,label\na,007,x\nb,7,x\nc,S01,x\nd,s1,x\ne,s10,x\na,8,x\n"
+    (tmp_path / "labels.csv").write_text(rows)
+    samples = read_table(tmp_path, (notes := []).append)
+    assert [sample.subject for sample in samples] == ["007", "007", "S01", "S01", "s10", "8"]
+    assert notes == ["labels.csv, line 7: the same sample as line 2"]

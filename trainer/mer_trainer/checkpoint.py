@@ -21,13 +21,19 @@ FORMAT_VERSION = 1
 
 
 class RunInfo(BaseModel):
-    """What was trained on what, and how far. `losses` has each step's loss, averaged by epoch."""
+    """What was trained on what, and how far.
+
+    Attributes:
+        seen: Marks of the samples that it, or the model that it started from, has learnt.
+        losses: Each step's loss, averaged by epoch.
+    """
 
     format_version: int = FORMAT_VERSION
     recipe: Recipe
     vocabulary: Vocabulary
     samples: int
     data_sha256: str
+    seen: list[str] = []
     step: int = 0
     losses: list[float] = []
 

@@ -1,5 +1,8 @@
 """Starting from a model that has been trained already."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -7,19 +10,34 @@ import torch
 from mer_sdk.bundle import MANIFEST, Bundle, Vocabulary
 from mer_sdk.errors import InputError
 from mer_trainer.checkpoint import Checkpoint
+from mer_trainer.models.backbone import Inputs
 from mer_trainer.models.network import Network
 from mer_trainer.models.unbundle import network_of
 
 DEFAULT = "default"
 
 
+@dataclass(frozen=True)
+class Trained:
+    """A network that is ready for inference, how its inputs are made, and what it has `seen`."""
+
+    network: Network
+    inputs: Inputs
+    seen: list[str]
+
+    @classmethod
+    def load(cls, source: str | Path = DEFAULT) -> Trained:
+        """The default model, a MiER-CvT bundle, or any training run."""
+        if source == DEFAULT or (Path(source) / MANIFEST).exists():
+            bundle = Bundle.load(None if source == DEFAULT else source)
+            manifest = bundle.manifest
+            return cls(network_of(bundle), manifest.inputs, manifest.provenance.get("seen", []))
+        checkpoint = Checkpoint.load(Path(source))
+        return cls(checkpoint.network(), checkpoint.info.recipe.inputs, checkpoint.info.seen)
+
+
 def load_network(source: str | Path = DEFAULT) -> Network:
-    """The default model, a MiER-CvT bundle, or any training run; ready for inference."""
-    if source == DEFAULT:
-        return network_of(Bundle.load())
-    if (Path(source) / MANIFEST).exists():
-        return network_of(Bundle.load(source))
-    return Checkpoint.load(Path(source)).network()
+    return Trained.load(source).network
 
 
 def widen(own: Vocabulary, start: Vocabulary) -> Vocabulary:

@@ -12,7 +12,9 @@ from torch.utils.tensorboard import SummaryWriter
 from mer_sdk.errors import InputError
 from mer_trainer.checkpoint import CHECKPOINT, Checkpoint, RunInfo
 from mer_trainer.corpora.dataset import Dataset
+from mer_trainer.corpora.splits import marks_of
 from mer_trainer.learner import Learner
+from mer_trainer.pretrained import Trained
 from mer_trainer.progress import Report, silent
 from mer_trainer.recipes import Recipe
 
@@ -30,11 +32,13 @@ def train(
 ) -> RunInfo:
     """Train into the folder `run`, carrying on from its checkpoint if it has one."""
     learner = Learner(recipe, data, device)
+    inherited = Trained.load(recipe.start_from).seen if recipe.start_from else ()
     info = RunInfo(
         recipe=recipe,
         vocabulary=learner.network.vocabulary,
         samples=len(data),
         data_sha256=data.fingerprint(),
+        seen=marks_of(data.samples, inherited),
     )
     if (run / CHECKPOINT).exists():
         earlier = Checkpoint.load(run)

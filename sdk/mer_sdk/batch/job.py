@@ -87,7 +87,9 @@ class Job:
     def _analyse(self, progress: Progress) -> tuple[Result, list[Sighting]]:
         slot, stream = self.slot, _recognizer(self.models).stream()
         stamp, sightings, events = stamp_of(slot.path), list[Sighting](), list[Event]()
-        result = Result(source=slot.source, path=str(slot.path), settings=self.settings)
+        result = Result(
+            source=slot.source, path=str(slot.path), route=slot.route, settings=self.settings
+        )
 
         def note(frame: Frame, update: Update) -> None:
             progress("Reading", frame)

@@ -25,6 +25,7 @@ class Result:
     Attributes:
         source: Its name in the tables.
         path: Where it was, in full.
+        route: The same, from the results folder, by which it is known in a copy of the project.
         stamp: Its size and time of change, which tell whether it is still what was read.
         problem: Why it was read only in part or, if there is no summary, not at all.
     """
@@ -32,6 +33,7 @@ class Result:
     format: int = FORMAT
     source: str
     path: str
+    route: str = ""
     stamp: str = ""
     settings: Settings
     problem: str | None = None
@@ -57,6 +59,10 @@ class Result:
 
 
 _SCHEMA = TypeAdapter(Result)
+
+
+def same_size(first_stamp: str, second_stamp: str) -> bool:
+    return first_stamp.partition(",")[0] == second_stamp.partition(",")[0]
 
 
 def stamp_of(path: Path) -> str:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from mer_sdk.batch.result import Result, Settings
+from mer_sdk.batch.result import Result, Settings, same_size, stamp_of
 from mer_sdk.errors import InputError
 from mer_sdk.files import staged
 from mer_sdk.frames.finding import MARKER
@@ -36,6 +36,7 @@ class Slot:
 
     source: str
     path: Path
+    route: str
     folder: Path
     earlier: Result | None
 
@@ -50,8 +51,9 @@ class Store:
         results = self._load()
         for result in results.values():
             self.require_same(result, settings)
-        slots = [Slot(r.source, Path(r.path), place, r) for place, r in results.items()]
+        slots = [Slot(r.source, Path(r.path), r.route, place, r) for place, r in results.items()]
         self._by_path = {slot.path: slot for slot in slots}
+        self._by_route = {slot.route: slot for slot in slots}
         self._by_name = {slot.source: slot for slot in slots}
 
     def require_same(self, result: Result, settings: Settings) -> None:
@@ -67,11 +69,15 @@ class Store:
         path, name = Path(os.path.realpath(given)), str(given)
         namesake = self._by_name.get(name)
         has_moved = namesake and not namesake.path.exists()
-        if known := self._by_path.get(path) or (namesake if has_moved else None):
-            return Slot(known.source, path, known.folder, known.earlier)
+        twin = self._by_route.get(route := _route(self.folder, path))
+        is_copy = twin and twin.earlier and same_size(twin.earlier.stamp, stamp_of(path))
+        if known := self._by_path.get(path) or (
+            twin if is_copy else namesake if has_moved else None
+        ):
+            return Slot(known.source, path, route, known.folder, known.earlier)
         title = re.sub(r"[^\w.]+", "_", path.name)[:40].lstrip(".")
         folder = self._sources / f"{title}-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
-        return Slot(str(path) if namesake else name, path, folder, None)
+        return Slot(str(path) if namesake else name, path, route, folder, None)
 
     def prepare(self) -> None:
         """Make the folder, and clear away what a killed run was in the middle of writing."""
@@ -109,6 +115,11 @@ class Store:
 def writing(target: Path) -> Iterator[TextIO]:
     with staged(target) as path, path.open("w", encoding="utf-8", newline="") as file:
         yield file
+
+
+def _route(folder: Path, path: Path) -> str:
+    folder = folder.resolve()
+    return os.path.relpath(path, folder) if folder.drive == path.drive else str(path)
 
 
 def _summary_row(result: Result) -> Row:

@@ -18,10 +18,10 @@ from mer_sdk.cli.options import (
     Interval,
     LineFormat,
     Model,
+    Sensitivity,
     configure,
     parse_source,
 )
-from mer_sdk.cli.options import Sensitivity as Sensitivity
 from mer_sdk.cli.printer import DOCUMENTS, Printer
 from mer_sdk.errors import InputError, NoFaceError, SourceError
 from mer_sdk.outputs.lines import summary_line

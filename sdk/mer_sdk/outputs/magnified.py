@@ -39,6 +39,8 @@ def write_magnified(
         if len(opening := list(islice(frames, 2))) < 2:
             raise InputError("one picture shows no movement")
         rate = 1 / (opening[1].time_s - opening[0].time_s)
+        if settings.low_hz >= rate / 2:
+            raise InputError(f"{rate:.0f} frames a second show nothing above {rate / 2:.0f} Hz")
         magnified = (_faces if face else _whole_frames)(chain(opening, frames), settings)
         with h264_video(path, rate, threads) as write:
             try:

@@ -1,6 +1,7 @@
 """Results as flat rows, for CSV files and data frames."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 from typing import TextIO
@@ -19,7 +20,9 @@ PREDICTION_COLUMNS = ("source", "label", "confidence", "movement")
 EVENT_COLUMNS = (*PREDICTION_COLUMNS, *_OWN, *_BOX)
 """A row also has a column for each of its model's labels and action units."""
 
-_FORMULA_SIGNS = ("=", "+", "-", "@")
+# A spreadsheet runs a cell that looks like a formula, unless an apostrophe comes first. Where lists
+# are separated by semicolons, it starts a new cell after each of those too.
+_CELL_START, _FORMULA = r"(?:^|(?<=;))", r"""(?=[' "]*[=+\-@])"""
 
 
 def rows(results: Iterable[Prediction], source: str | None = None) -> Iterator[Row]:
@@ -61,10 +64,16 @@ def write_csv(file: TextIO, table: Iterable[Row], columns: Iterable[str] = EVENT
     writer.close()
 
 
+def defuse(text: str) -> str:
+    """Text that a spreadsheet will not run. `restore` undoes it."""
+    return re.sub(_CELL_START + _FORMULA, "'", text)
+
+
+def restore(cell: str) -> str:
+    return re.sub(f"{_CELL_START}'{_FORMULA}", "", cell)
+
+
 def _cell(value: str | float | None) -> str | float | None:
     if not isinstance(value, str):
         return round(value, 6) if isinstance(value, float) else value
-    # A spreadsheet runs a cell that looks like a formula. Where lists are separated by semicolons,
-    # it starts a new cell after each of those too.
-    parts = writable(value).split(";")
-    return ";".join("'" * part.lstrip(' "').startswith(_FORMULA_SIGNS) + part for part in parts)
+    return defuse(writable(value))

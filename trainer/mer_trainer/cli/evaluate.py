@@ -89,7 +89,8 @@ def evaluate(
 
     with needing("train"):
         from mer_sdk.features import Needs
-        from mer_trainer.corpora.dataset import Dataset
+        from mer_trainer.cli.loading import load_dataset
+        from mer_trainer.corpora.splits import rows_in
         from mer_trainer.evaluation.crossval import cross_validate
         from mer_trainer.evaluation.folds import by_corpus, by_split, by_subject
         from mer_trainer.evaluation.recognition import score_results
@@ -99,20 +100,8 @@ def evaluate(
     recipe = load_recipe(model, assignments or (), epochs=epochs, seed=seed)
     notes = Notes()
     with progress() as report:
-        dataset = Dataset.load(
-            data,
-            recipe.inputs,
-            report,
-            labels=labels,
-            apex=apex.value,
-            cache=cache,
-            jobs=jobs or 1,
-            note=notes.add,
-        )
-        rows = [row for row, sample in enumerate(dataset.samples) if split in (None, sample.split)]
-        if not rows:
-            raise InputError(f"{data} has no sample in the split {split!r}")
-        dataset = dataset.subset(rows)
+        dataset = load_dataset(data, recipe.inputs, labels, apex, cache, jobs, notes, report)
+        dataset = dataset.subset(rows_in(dataset.samples, split))
         if cross_corpus:
             plan = by_corpus(dataset.samples)
         elif folds or Needs.of(recipe.inputs).movement or not (plan := by_split(dataset.samples)):
@@ -126,8 +115,12 @@ def evaluate(
 
 def _is_bundle(name: str) -> bool:
     """A folder that merely shares a recipe's name, such as its --out, is not one."""
+    from mer_sdk.bundle import MANIFEST
+
     path = Path(name)
-    return (path / "manifest.json").exists() or (path.name != name and path.suffix != ".toml")
+    if any(path.glob("*.safetensors")):
+        raise InputError(f"{name} is a training run: score the bundle that mer export makes of it")
+    return (path / MANIFEST).exists() or (path.name != name and path.suffix != ".toml")
 
 
 def _score_bundle(
@@ -144,6 +137,7 @@ def _score_bundle(
     from mer_sdk import Config, Recognizer
     from mer_sdk.bundle import Bundle
     from mer_sdk.files import require_vacant
+    from mer_trainer.corpora.splits import count_seen
     from mer_trainer.corpora.truth import TRUTH
     from mer_trainer.evaluation.recognition import classify_samples, score_results
     from mer_trainer.evaluation.spotting import score_spotting
@@ -163,6 +157,10 @@ def _score_bundle(
             )
             scores = score_results(results)
     provenance = Bundle.load(model).manifest.provenance
+    if seen := count_seen((sample for sample, _ in results), provenance.get("seen", ())):
+        notes.add(
+            f"{model} was trained on at least {seen} of these samples: its scores are too high"
+        )
     _publish(
         scores,
         {name: provenance[name] for name in _COSTS if name in provenance},

@@ -51,10 +51,11 @@ def explain(
         from mer_trainer.explanation import cam
         from mer_trainer.explanation.attention import draw_attention
         from mer_trainer.explanation.drawing import describe_scores, draw
-        from mer_trainer.explanation.model import load_model
         from mer_trainer.explanation.movement import Movement
+        from mer_trainer.pretrained import DEFAULT, Trained
 
-    network, spec = load_model(model)
+    trained = Trained.load(model or DEFAULT)
+    network, spec = trained.network, next(iter(trained.inputs.values()))
     if spec.kind == "photo":
         if len(inputs) > 1 or label:
             raise typer.BadParameter("a still-image model takes one photo, and no --label")

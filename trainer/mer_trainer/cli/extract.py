@@ -29,8 +29,8 @@ def extract(
     limit_threads(1)  # the clips are worked on in parallel instead
     with needing("train"):
         from mer_sdk.files import require_vacant
+        from mer_trainer.cli.loading import load_dataset
         from mer_trainer.corpora.corpus import summary
-        from mer_trainer.corpora.dataset import Dataset
         from mer_trainer.corpora.maps import write_maps
         from mer_trainer.recipes import load_recipe
 
@@ -40,16 +40,7 @@ def extract(
         if [spec.kind for spec in specs.values()] != ["motion"]:
             raise typer.BadParameter(f"{recipe} needs more than one map a clip", param_hint="--out")
     with progress() as report:
-        dataset = Dataset.load(
-            data,
-            specs,
-            report,
-            labels=labels,
-            apex=apex.value,
-            cache=cache,
-            jobs=jobs or 1,
-            note=notes.add,
-        )
+        dataset = load_dataset(data, specs, labels, apex, cache, jobs, notes, report)
     print(printable(summary(dataset.samples)))
     if out:
         (motion,) = dataset.inputs.values()

@@ -25,6 +25,10 @@ def train(
     recipe: Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")],
     data: Data,
     out: Annotated[Path, typer.Option(help="The run's folder. Its checkpoint is resumed.")],
+    split: Annotated[
+        str | None,
+        typer.Option(help="Learn from this split, or all. By default train, or else all but test."),
+    ] = None,
     labels: Labels = None,
     apex: ApexOption = MissingApex.estimate,
     cache: Cache = None,
@@ -41,27 +45,21 @@ def train(
     """
     limit_threads(threads)
     with needing("train"):
-        from mer_sdk.features import Needs
         from mer_trainer import training
-        from mer_trainer.corpora.dataset import Dataset
-        from mer_trainer.corpora.photo_readers import training_rows
+        from mer_trainer.cli.loading import load_dataset
+        from mer_trainer.corpora.splits import rows_in, training_rows
         from mer_trainer.recipes import load_recipe
 
     settings = load_recipe(recipe, assignments or (), epochs=epochs, seed=seed)
     notes = Notes()
     with progress() as report:
-        dataset = Dataset.load(
-            data,
-            settings.inputs,
-            report,
-            labels=labels,
-            apex=apex.value,
-            cache=cache,
-            jobs=jobs or 1,
-            note=notes.add,
-        )
-        if not Needs.of(settings.inputs).movement:
-            dataset = dataset.subset(training_rows(dataset.samples))
+        dataset = load_dataset(data, settings.inputs, labels, apex, cache, jobs, notes, report)
+        rows = rows_in(dataset.samples, split) if split else training_rows(dataset.samples)
+        if not rows:
+            raise typer.BadParameter("every sample is in the split test", param_hint="--split")
+        if len(rows) < len(dataset):
+            notes.add(f"{len(dataset) - len(rows)} samples of other splits are not trained on")
+            dataset = dataset.subset(rows)
         info = training.train(settings, dataset, out, report, device=device.value)
     notes.save(out)
     say(f"Trained to a loss of {info.losses[-1]:.3f}. Next: mer export {out} --out BUNDLE")

@@ -76,12 +76,6 @@ def read_class_folders(folder: Path, labels: str | None) -> Corpus | None:
     return Corpus(folder, [_sample(folder, name, entry, entry[0].stem) for entry in entries])
 
 
-def training_rows(samples: Sequence[Sample]) -> list[int]:
-    """The split named train, or every row where there is none."""
-    rows = range(len(samples))
-    return [row for row in rows if samples[row].split == "train"] or list(rows)
-
-
 def _corpus(folder: Path, name: str, entries: list[_Entry], labels: str | None) -> Corpus:
     if (outside := _LABEL_SETS.get(labels or "all")) is None:
         raise InputError(f"{folder} has no label set {labels!r}: choose {', '.join(_LABEL_SETS)}")

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from mer_sdk.errors import InputError
 from mer_sdk.files import first_problem
 from mer_sdk.frames.naming import naming
+from mer_sdk.outputs.tables import defuse, restore
 from mer_trainer.corpora.notes import Note, prefixed, unheard
 from mer_trainer.corpora.sheets import SHEET_SUFFIXES, find_records, read_sheets
 from mer_trainer.corpora.timing import Timing
@@ -22,9 +23,6 @@ NO_EXPRESSION = "none"
 """The label of a sample with no expression. It teaches the model to abstain, and is no class."""
 
 _REQUIRED = ("file", "subject", "label")
-# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-_FORMULA = re.compile(r"^(?='*[=+\-@])")
-_APOSTROPHE = re.compile(r"^'(?='*[=+\-@])")
 
 
 class Sample(BaseModel):
@@ -105,14 +103,19 @@ def read_table(path: Path, note: Note = unheard) -> list[Sample]:
             raise InputError("it lists no samples")
 
     samples, spellings = [], dict[tuple[str, str], str]()
+    lines: dict[tuple[object, ...], int] = {}
     for number, row in rows.items():
-        cells = {name: _APOSTROPHE.sub("", cell) for name, cell in row.items()}
-        # If S01 and s01 were two subjects, one person would be on both sides of a split.
+        cells = {name: restore(cell) for name, cell in row.items()}
+        # If S01 and s1 were two subjects, one person would be on both sides of a split.
         for name in cells.keys() & {"subject", "corpus", "split"}:
             folded = unicodedata.normalize("NFKC", cells[name]).casefold()
+            folded = re.sub(r"(?<!\d)0+(?=\d)", "", folded)
             cells[name] = spellings.setdefault((name, folded), cells[name])
         with naming(f"{table}, line {number}"):
             samples.append(_sample(cells, prefixed(note, f"{table.name}, line {number}")))
+        first = lines.setdefault((samples[-1].file, samples[-1].onset, samples[-1].row), number)
+        if first != number:
+            note(f"{table.name}, line {number}: the same sample as line {first}")
     return samples
 
 
@@ -126,7 +129,7 @@ def write_table(folder: Path, samples: Iterable[Sample]) -> None:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         for row in rows:
-            writer.writerow({name: _FORMULA.sub("'", str(cell)) for name, cell in row.items()})
+            writer.writerow({name: defuse(str(cell)) for name, cell in row.items()})
 
 
 def _sample(cells: dict[str, str], note: Note) -> Sample:

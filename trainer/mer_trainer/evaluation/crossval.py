@@ -7,21 +7,24 @@ from pathlib import Path
 
 import torch
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from safetensors.torch import save
 
 from mer_sdk import Prediction
 from mer_sdk.errors import InputError
 from mer_sdk.files import require_vacant, staged
 from mer_sdk.parallel import run_jobs
 from mer_trainer.corpora.dataset import Dataset
-from mer_trainer.corpora.table import NO_EXPRESSION
+from mer_trainer.corpora.splits import count_seen
+from mer_trainer.corpora.table import NO_EXPRESSION, Sample
 from mer_trainer.evaluation.folds import Fold
 from mer_trainer.evaluation.recognition import Result
 from mer_trainer.learner import Learner, predict
 from mer_trainer.models.network import Network
+from mer_trainer.pretrained import Trained
 from mer_trainer.progress import Report, silent
 from mer_trainer.recipes import Recipe
 
-_PLAN = "plan.json"
+_PLAN, _FOLDS = "plan.json", "folds"
 _PREDICTIONS = TypeAdapter(list[Prediction])
 
 
@@ -32,6 +35,7 @@ class _Plan(BaseModel):
     recipe: Recipe
     data_sha256: str
     folds_sha256: str
+    start_sha256: str
 
 
 def cross_validate(
@@ -47,9 +51,13 @@ def cross_validate(
 ) -> list[Result]:
     """Each held-out expression's prediction. Folds that `out` holds already are not run again."""
     digest = hashlib.sha256(repr([(fold.train, fold.test) for fold in folds]).encode()).hexdigest()
-    _claim(out, _Plan(recipe=recipe, data_sha256=data.fingerprint(), folds_sha256=digest))
+    start = _vet_start(recipe, [data.samples[row] for fold in folds for row in fold.test])
+    plan = _Plan(
+        recipe=recipe, data_sha256=data.fingerprint(), folds_sha256=digest, start_sha256=start
+    )
+    _claim(out, plan)
 
-    paths = [out / "folds" / f"{number:03}.json" for number in range(len(folds))]
+    paths = [out / _FOLDS / f"{number:03}.json" for number in range(len(folds))]
     waiting = {path: fold for path, fold in zip(paths, folds, strict=True) if not path.exists()}
     done = len(folds) - len(waiting)
     report("Folds", done, len(folds))
@@ -98,9 +106,23 @@ def _run_fold(recipe: Recipe, data: Dataset, device: str, fold: Fold) -> list[Pr
     return label_samples(train_fold(recipe, data, fold, device), data.subset(fold.test))
 
 
+def _vet_start(recipe: Recipe, held_out: list[Sample]) -> str:
+    """A hash of the weights that each fold starts from, which must not have learnt its answers."""
+    if not recipe.start_from:
+        return ""
+    start = Trained.load(recipe.start_from)
+    if count_seen(held_out, start.seen):
+        raise InputError(
+            f"{recipe.start_from} was trained on samples that would be held out, so its scores "
+            "would be too high: start from a model that has not seen them"
+        )
+    return hashlib.sha256(save(start.network.state_dict())).hexdigest()
+
+
 def _claim(out: Path, plan: _Plan) -> None:
     if not (out / _PLAN).exists():
         require_vacant(out)
+    if not any(out.glob(f"{_FOLDS}/*.json")):  # as after a recipe that failed at once
         with staged(out / _PLAN) as path:
             path.write_text(plan.model_dump_json(indent=2) + "\n", encoding="utf-8")
         return
@@ -112,6 +134,7 @@ def _claim(out: Path, plan: _Plan) -> None:
         ("recipe", "another recipe"),
         ("data_sha256", "other data"),
         ("folds_sha256", "other folds"),
+        ("start_sha256", "other starting weights"),
     ):
         if getattr(earlier, field) != getattr(plan, field):
             raise InputError(f"{out} holds results from {what}: choose a new folder")

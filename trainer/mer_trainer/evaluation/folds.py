@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mer_sdk.errors import InputError
-from mer_trainer.corpora.photo_readers import training_rows
+from mer_trainer.corpora.splits import training_rows
 from mer_trainer.corpora.table import Sample
+
+_MAX_FOLDS = 500
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,15 @@ def by_subject(samples: Sequence[Sample], count: int | None = None) -> list[Fold
         raise InputError(
             f"{max(count, 2)} folds need as many subjects, and the data has {len(sizes)}"
         )
+    if count > _MAX_FOLDS:
+        raise InputError(f"{count} folds are over the limit of {_MAX_FOLDS}: give --folds")
     groups: list[set[str]] = [set() for _ in range(count)]
     for subject in sorted(sizes, key=lambda subject: (-sizes[subject], subject)):
         min(groups, key=lambda group: sum(sizes[member] for member in group)).add(subject)
-    return [_holding_out(samples, group) for group in groups]
+    return [
+        _testing(samples, [row for row, sample in enumerate(samples) if sample.subject in group])
+        for group in groups
+    ]
 
 
 def by_corpus(samples: Sequence[Sample]) -> list[Fold]:
@@ -35,25 +42,22 @@ def by_corpus(samples: Sequence[Sample]) -> list[Fold]:
     corpora = {sample.corpus or "" for sample in samples}
     if len(corpora) < 2 or "" in corpora:
         raise InputError("cross-corpus scoring needs two corpora or more, and one for each sample")
-    folds = []
-    for corpus in sorted(corpora):
-        test = [row for row, sample in enumerate(samples) if sample.corpus == corpus]
-        # Someone who sat for two corpora is not trained on either.
-        folds.append(
-            Fold(_holding_out(samples, {samples[row].subject for row in test}).train, test)
-        )
-    return folds
+    return [
+        _testing(samples, [row for row, sample in enumerate(samples) if sample.corpus == corpus])
+        for corpus in sorted(corpora)
+    ]
 
 
 def by_split(samples: Sequence[Sample]) -> list[Fold]:
     """The one fold that a corpus of photos prescribes: its training split against the rest."""
-    train = training_rows(samples)
-    test = sorted(set(range(len(samples))) - set(train))
-    return [Fold(train, test)] if test else []
+    test = sorted(set(range(len(samples))) - set(training_rows(samples)))
+    return [_testing(samples, test)] if test else []
 
 
-def _holding_out(samples: Sequence[Sample], subjects: set[str]) -> Fold:
-    return Fold(
-        train=[row for row, sample in enumerate(samples) if sample.subject not in subjects],
-        test=[row for row, sample in enumerate(samples) if sample.subject in subjects],
-    )
+def _testing(samples: Sequence[Sample], test: list[int]) -> Fold:
+    """Someone who is in these rows is not trained on, in any row."""
+    subjects = {samples[row].subject for row in test}
+    train = [row for row, sample in enumerate(samples) if sample.subject not in subjects]
+    if not train:
+        raise InputError("every subject is among those held out, which leaves none to train on")
+    return Fold(train, test)

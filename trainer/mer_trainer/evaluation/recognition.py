@@ -13,6 +13,7 @@ from mer_trainer.corpora.extraction import UNUSABLE, Apex, sample_clip
 from mer_trainer.corpora.maps import MapReader
 from mer_trainer.corpora.notes import Note, unheard
 from mer_trainer.corpora.reading import read_corpus
+from mer_trainer.corpora.splits import rows_in
 from mer_trainer.corpora.table import NO_EXPRESSION, Sample
 from mer_trainer.evaluation.scores import Scores, f1, over_subjects
 from mer_trainer.progress import Report, silent
@@ -36,11 +37,8 @@ def classify_samples(
     corpus = read_corpus(folder, labels, photos=not recognizer.needs.movement)
     for line in corpus.notes:
         note(line)
-    samples = [
-        sample
-        for sample in corpus.samples
-        if sample.label != NO_EXPRESSION and split in (None, sample.split)
-    ]
+    chosen = (corpus.samples[row] for row in rows_in(corpus.samples, split))
+    samples = [sample for sample in chosen if sample.label != NO_EXPRESSION]
     if not samples:
         raise InputError(f"{folder} has no expression in the split {split!r}")
     if unknown := {sample.label for sample in samples} - set(recognizer.labels):

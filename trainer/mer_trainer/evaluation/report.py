@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from mer_sdk import Prediction
 from mer_sdk.files import staged
+from mer_sdk.outputs.tables import defuse
+from mer_trainer.corpora.table import Sample
 from mer_trainer.evaluation.recognition import Result, grouped
 from mer_trainer.evaluation.scores import Scores
-
-_FORMULA = re.compile(r"^(?='*[=+\-@])")
 
 
 def score_table(groups: dict[str, Scores], cost: Mapping[str, int]) -> Iterator[str]:
@@ -36,21 +37,27 @@ def save_predictions(results: Sequence[Result], folder: Path) -> None:
     """`predictions.csv`, and a confusion matrix for each group of samples."""
     from mer_trainer.evaluation.confusion import draw_confusion  # Matplotlib is slow to load
 
-    labels = sorted({label for _, prediction in results for label in prediction.scores})
+    rows = [_row(*result) for result in results]
     with (
         staged(folder / "predictions.csv") as path,
         path.open("w", encoding="utf-8", newline="") as file,
     ):
-        writer = csv.writer(file)
-        writer.writerow(
-            ["file", "subject", "label", "predicted", *(f"score_{label}" for label in labels)]
-        )
-        for sample, prediction in results:
-            texts = sample.file, sample.subject, sample.label, prediction.label or ""
-            scores = (round(prediction.scores.get(label, 0), 6) for label in labels)
-            writer.writerow([*(_FORMULA.sub("'", text) for text in texts), *scores])
+        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer.writeheader()
+        writer.writerows(rows)
 
     for number, (group, members) in enumerate(grouped(results).items()):
         name = "-".join(re.findall(r"\w+", group))[:60]
         with staged(folder / f"confusion-{number}-{name}.png") as path:
             draw_confusion(members, group, path)
+
+
+def _row(sample: Sample, prediction: Prediction) -> dict[str, object]:
+    texts = sample.model_dump(include={"file", "subject", "label"})
+    texts["predicted"] = prediction.label or ""
+    scores = {defuse(f"score_{name}"): round(score, 6) for name, score in prediction.scores.items()}
+    more = sample.model_dump(include={"onset", "row", "corpus", "split"}, exclude_none=True)
+    return {
+        name: defuse(value) if isinstance(value, str) else value
+        for name, value in (texts | scores | more).items()
+    }
