@@ -120,6 +120,12 @@ def test_nothing_of_a_held_out_subject_reaches_a_folds_model(datasets, name):
     assert_same(*(train_fold(small_recipe(name), each, fold).state_dict() for each in both))
 
 
+def test_mixed_precision_on_a_cpu_leaves_3d_convolutions_alone(datasets):
+    name, settings = "attention-resnet10", ("mixed_precision=true", "mixed_precision=false")
+    learners = [Learner(small_recipe(name, setting), datasets[name], "cpu") for setting in settings]
+    assert list(learners[0].steps()) == list(learners[1].steps())
+
+
 def test_the_svm_is_fitted_on_people_whom_the_streams_never_saw(datasets, monkeypatch):
     seen, batch = {True: set(), False: set()}, Dataset.batch
 

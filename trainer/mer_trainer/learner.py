@@ -96,6 +96,8 @@ class Learner:
         if self._mixed is None:
             on_gpu = self._device.type == "cuda"
             self._mixed = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        if self._device.type == "cpu" and not self.network.backbone.mixes_on_cpu:
+            self._mixed = False
 
         self._parts: dict[str, nn.Module] = dict(self._both.items())
         self._optimisers: dict[str, torch.optim.Optimizer] = {"optimiser": self._optimiser}

@@ -1,7 +1,8 @@
-"""CycleGAN learns to redraw a sample as one of other people would look. Its label stays.
+"""CycleGAN learns to redraw each half of the training samples in the manner of the other.
 
-The paper does not say between which two sets it translates. Here they are the two halves of the
-training subjects that differ most.
+The paper does not say between which two sets it translates. They must differ, but not in label, as
+a redrawn sample keeps its own. For frames they are the two halves of the subjects who look least
+alike. For flow they are each label's fainter and stronger movements.
 """
 
 import math
@@ -42,7 +43,12 @@ class TranslationLesson(Lesson):
         self._channels = 2 if self._is_flow else channels
         self.gan = CycleGan(count * self._channels, settings.gan_width, settings.gan_blocks)
         self.optimiser = torch.optim.Adam(self.parameters(), betas=_BETAS, fused=True)
-        self._sets = _halves(self.each(self._outline, self._samples), data.subjects().numpy())
+        if self._is_flow:
+            sizes = self.each(lambda maps: flow_spread(maps[:, :, :2]).flatten(), self._samples)
+            self._sets = _by_size(sizes, [sample.label for sample in data.samples])
+        else:
+            looks = self.each(self._thumbnail, self._samples)
+            self._sets = _by_looks(looks, data.subjects().numpy())
 
     def backward(self, rng: np.random.Generator) -> float:
         batches = (self.tensor(self._samples[rng.choice(rows, _BATCH)]) for rows in self._sets)
@@ -73,19 +79,23 @@ class TranslationLesson(Lesson):
             return (127.5 * (values + 1)).clamp(0, 255)
         return torch.cat([values * flow_spread(samples[:, :, :2]), samples[:, :, 2:]], dim=2)
 
-    def _outline(self, samples: Tensor) -> Tensor:
-        """A coarse picture of the face, or of where it moves."""
-        image = self._image(samples)
-        image = image.abs().mean(dim=1, keepdim=True) if self._is_flow else image
-        return functional.adaptive_avg_pool2d(image, 8).flatten(1)
+    def _thumbnail(self, samples: Tensor) -> Tensor:
+        return functional.adaptive_avg_pool2d(self._image(samples), 8).flatten(1)
 
 
-def _halves(outlines: Floats, subjects: Floats) -> list[Floats]:
+def _by_size(sizes: Floats, labels: list[str]) -> list[Floats]:
+    """The rows on each side of their label's median."""
+    kinds = np.unique(labels, return_inverse=True)[1]
+    medians = np.array([np.median(sizes[kinds == kind]) for kind in range(kinds.max() + 1)])
+    return np.array_split((sizes / medians[kinds]).argsort(), 2)
+
+
+def _by_looks(looks: Floats, subjects: Floats) -> list[Floats]:
     """The rows on each side of the subjects' first principal component."""
     if subjects.max() == 0:  # one person's samples are all there is to tell apart
         subjects = np.arange(len(subjects))
     people = range(subjects.max() + 1)
-    means = np.array([outlines[subjects == one].mean(axis=0, dtype=float) for one in people])
+    means = np.array([looks[subjects == one].mean(axis=0, dtype=float) for one in people])
     places = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[0][:, 0]
     halves = np.array_split(places.argsort(), 2)
     return [np.flatnonzero(np.isin(subjects, half)) for half in halves]

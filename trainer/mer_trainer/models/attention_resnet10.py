@@ -150,6 +150,7 @@ class ResNet10(nn.Module):
 
 class AttentionResNet10(Backbone):
     hidden = 0
+    mixes_on_cpu = False  # there, torch 2.13 gives the convolutions over time garbage for gradients
 
     def __init__(self, settings: AttentionResNet10Settings, shape: tuple[int, ...]) -> None:
         super().__init__()

@@ -16,10 +16,12 @@ class Backbone(nn.Module):
 
     Attributes:
         hidden: The width of the head's hidden layer; 0 for a head that is linear.
+        mixes_on_cpu: Whether it can be trained in bfloat16 on a CPU.
     """
 
     width: int
     hidden = 128
+    mixes_on_cpu = True
 
     def load_pretrained(self) -> None:
         """Take in whatever weights of others the settings name."""

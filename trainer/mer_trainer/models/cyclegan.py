@@ -1,7 +1,8 @@
 """CycleGAN (Zhu et al., ICCV 2017): translation between two sets of images that are not paired.
 
-The losses are the original's: least-squares adversarial, cycle and identity. A generator here adds
-a change to its input, as a micro-expression would not survive being drawn afresh.
+The losses are least-squares adversarial, cycle and identity. A generator here adds a change to its
+input, as a micro-expression would not survive being drawn afresh. It starts from no change, where
+the original's L1 losses have a corner that would hold it, so they are rounded near 0.
 """
 
 from itertools import pairwise
@@ -74,11 +75,15 @@ class CycleGan(nn.Module):
             there, back = self.generators[source], self.generators[target]
             judge, fake = self.discriminators[target], there(reals[source])
             verdict = judge(fake)
-            cycle = functional.l1_loss(back(fake), reals[source])
-            identity = functional.l1_loss(there(reals[target]), reals[target])
+            cycle = _distance(back(fake), reals[source])
+            identity = _distance(there(reals[target]), reals[target])
             drawing.append(_miss(verdict, 1) + _CYCLE_WEIGHT * cycle + _IDENTITY_WEIGHT * identity)
             judging.append((_miss(verdict, 0) + _miss(judge(reals[target]), 1)) / 2)
         return torch.stack(drawing).sum(), torch.stack(judging).sum()
+
+
+def _distance(image: Tensor, wanted: Tensor) -> Tensor:
+    return functional.smooth_l1_loss(image, wanted, beta=0.3)
 
 
 def _miss(verdict: Tensor, wanted: float) -> Tensor:

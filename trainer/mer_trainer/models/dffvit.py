@@ -89,10 +89,13 @@ class DffVit(Backbone):
         if settings.layers:
             self.width, side = settings.encoder_width, math.ceil((size - 2 * self.margin) / STRIDE)
             self.projection = nn.Conv2d(channels, self.width, 1)
+            # Faint at first: to a pretrained encoder, randomly projected features are only noise.
+            nn.init.normal_(self.projection.weight, std=1e-3)
+            nn.init.zeros_(self.projection.get_parameter("bias"))
             self.encoder = Encoder(side, self.width, settings.layers, settings.heads)
 
     def stem_parameters(self) -> list[nn.Parameter]:
-        return list(self.resnet.parameters())
+        return [each for name, each in self.named_parameters() if not name.startswith("encoder")]
 
     def load_pretrained(self) -> None:
         if self.settings.pretrained:
