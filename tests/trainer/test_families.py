@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 
 from mer_sdk.bundle import Vocabulary
 from mer_sdk.errors import InputError
-from mer_trainer.augment import augment
+from mer_trainer.augment import augment, mix
 from mer_trainer.models.attention_resnet10 import Attention3d
 from mer_trainer.models.liteflownet import LiteFlowNet, cost_volume, warp
 from mer_trainer.models.resnet import ResNet18
@@ -79,6 +79,14 @@ def test_the_tenfold_augmentation_has_ten_views_and_turns_only_flow():
     u, v = seen["flow"][:, 0, :, 4, 4].T
     degrees = set((v.atan2(u).rad2deg().round() % 360).tolist())
     assert degrees == {(side + turn) % 360 for side in (0, 180) for turn in (-10, -5, 0, 5, 10)}
+
+
+def test_mixed_photos_blend_as_their_labels_do():
+    torch.manual_seed(0)
+    photos, labels = torch.tensor([0.0, 200]).view(2, 1, 1, 1).expand(2, 3, 4, 4), torch.eye(2)
+    mixed, targets = mix(photos, {"scores": labels}, share=1, is_flow=False)
+    assert not torch.equal(mixed, photos)
+    torch.testing.assert_close(mixed[:, 0, 0, 0], 200 * targets["scores"][:, 1])
 
 
 def test_3d_attention_starts_neutral_and_shares_out_each_axis():

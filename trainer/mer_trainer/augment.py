@@ -59,16 +59,17 @@ def transform(
 
 
 def mix(
-    motion: Tensor, targets: dict[str, Tensor], share: float
+    batch: Tensor, targets: dict[str, Tensor], share: float, *, is_flow: bool = True
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """Lay a fainter second sample over `share` of a batch, as real faces blend their movements."""
-    flow = motion[:, :2] - motion[:, :2].mean(dim=(2, 3), keepdim=True)
-    motion = motion / (flow.std(dim=(1, 2, 3), keepdim=True) + 1e-3)
-    weight = (torch.rand(len(motion), 1) < share) * torch.rand(len(motion), 1) / 2
+    if is_flow:
+        flow = batch[:, :2] - batch[:, :2].mean(dim=(2, 3), keepdim=True)
+        batch = batch / (flow.std(dim=(1, 2, 3), keepdim=True) + 1e-3)
+    weight = (torch.rand(len(batch), 1) < share) * torch.rand(len(batch), 1) / 2
 
     mixed = {}
     for name, target in targets.items():
         blend = target.lerp(target.roll(1, dims=0), weight)
         # Labels compete for one whole. An action unit is fully there even if another is too.
         mixed[name] = blend if name == "scores" else (2 * blend).clamp(max=1)
-    return motion.lerp(motion.roll(1, dims=0), weight[:, :, None, None]), mixed
+    return batch.lerp(batch.roll(1, dims=0), weight[:, :, None, None]), mixed

@@ -195,7 +195,8 @@ class Learner:
                 inputs = lesson.present(rows, inputs)
             batch = list(augment(inputs, recipe).values())
             if recipe.mix_share:
-                batch[0], targets = mix(batch[0], targets, recipe.mix_share)
+                (spec,) = recipe.inputs.values()
+                batch[0], targets = mix(batch[0], targets, recipe.mix_share, is_flow=spec.is_flow)
 
         with torch.autocast(device.type, torch.bfloat16, enabled=bool(self._mixed)):
             features = self.network.backbone(*batch).float()

@@ -83,8 +83,9 @@ class Recipe(BaseModel):
     @model_validator(mode="after")
     def _inputs_fit_the_model(self) -> Recipe:
         self.model.check(self.inputs)
-        if self.mix_share and [spec.kind for spec in self.inputs.values()] != ["motion"]:
-            raise ValueError("mix_share suits only a model of one motion map")
+        kinds = [spec.kind for spec in self.inputs.values()]
+        if self.mix_share and kinds not in (["motion"], ["photo"]):
+            raise ValueError("mix_share suits only a model of one motion map or one photo")
         return self
 
     def network(self, vocabulary: Vocabulary) -> Network:
