@@ -70,6 +70,7 @@ def export_bundle(run: Path, out: Path) -> float:
 
 def _to_onnx(network: Network, specs: Specs) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists torchvision's absence
+    logging.getLogger("onnxscript").setLevel(logging.ERROR)  # and this, what it left to onnxsim
     batches = [torch.export.Dim("batch"), *[torch.export.Dim.DYNAMIC] * (len(specs) - 1)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # torch's own, about torch's own internals
