@@ -28,7 +28,7 @@ from mer_sdk.gpu.pipeline import Feed, Pipeline
 from mer_sdk.gpu.reader import read_model
 from mer_sdk.gpu.timing import time_ms
 from mer_sdk.motion import FlowSettings
-from mer_trainer.models.mier_cvt import INPUT_SIZE, MierCvt, MierCvtSettings
+from mer_trainer.models.mier_cvt import INPUT_SIZE, MierCvt, stage_shapes
 
 BUNDLE = Path(__file__).parents[1] / "sdk" / "mer_sdk" / "models" / "default"
 NETWORK_TARGET = 2.0
@@ -90,7 +90,7 @@ def row(name: str, ours_ms: float, theirs_ms: float | None = None, note: str = "
 
 def torch_network(outputs: int) -> nn.Module:
     """With random weights, which take as long as trained ones, and batch norm folded in."""
-    backbone = MierCvt(MierCvtSettings()).eval()
+    backbone = MierCvt(stage_shapes()).eval()
     for stage in backbone.stages:
         for block in stage:
             for part in (block.query, block.key, block.value):
@@ -194,7 +194,7 @@ def main() -> None:
         for batch in batches:
             print(f"Batch {batch}: mer-sdk, PyTorch, ratio")
             compare_networks(bench, bench.network(network, batch, outputs), module, batch)
-            for stage in range(len(MierCvtSettings().blocks)):
+            for stage in range(len(stage_shapes())):
                 compare_kernels(bench, model, module[0], batch, stage)
         print("From two crops in host memory")
         time_pair(bench, network, settings, outputs)

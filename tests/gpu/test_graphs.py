@@ -13,9 +13,9 @@ from mer_sdk.bundle import Bundle
 from mer_sdk.errors import BundleError
 from mer_sdk.gpu.graph import Graph
 from mer_sdk.gpu.reader import read_model
-from mer_trainer.models.mier_cvt import MierCvtSettings
+from mer_trainer.models.mier_cvt import stage_shapes
 
-STAGES = MierCvtSettings().stages()
+STAGES = stage_shapes()
 
 
 @pytest.fixture(scope="module")

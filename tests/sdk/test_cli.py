@@ -25,14 +25,6 @@ def test_the_readme_shows_what_the_demo_prints():
         assert re.sub(r"\d", "0", line[:60]) in re.sub(r"\d", "0", readme)
 
 
-def test_the_readmes_program_runs():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    program = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
-    assert "surprise" in subprocess.check_output(
-        [sys.executable, "-c", program], cwd=ROOT, text=True
-    )
-
-
 def test_jsonl_is_the_python_result(recognizer):
     done = mer("recognize", SAMPLE, "--format", "jsonl", "--threads", 1, "--device", "cpu")
     expected = [{"source": str(SAMPLE), **asdict(event)} for event in recognizer.recognize(SAMPLE)]

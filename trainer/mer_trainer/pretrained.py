@@ -10,8 +10,8 @@ import torch
 from mer_sdk.bundle import MANIFEST, Bundle, Vocabulary
 from mer_sdk.errors import InputError
 from mer_trainer.checkpoint import Checkpoint
-from mer_trainer.models.backbone import Inputs
 from mer_trainer.models.network import Network
+from mer_trainer.models.settings import Inputs
 from mer_trainer.models.unbundle import network_of
 
 DEFAULT = "default"

@@ -15,9 +15,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mer_sdk.features import FramesSpec
-from mer_trainer.models.backbone import Backbone, Inputs, ModelSettings
+from mer_trainer.models.backbone import Backbone
 from mer_trainer.models.liteflownet import SIZE_STEP, LiteFlowNet
 from mer_trainer.models.scaling import standardise_flow
+from mer_trainer.models.settings import Inputs, ModelSettings
 
 Axis = Literal["channel", "time", "space"]
 _DIMENSIONS: dict[Axis, tuple[int, ...]] = {"channel": (1,), "time": (2,), "space": (3, 4)}

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from mer_trainer.models.backbone import Inputs
+from mer_trainer.models.settings import Inputs
 
 
 def measure_cost(network: nn.Module, inputs: Inputs) -> dict[str, int]:

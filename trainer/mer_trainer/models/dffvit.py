@@ -14,8 +14,9 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from mer_sdk.features import PhotoSpec
-from mer_trainer.models.backbone import Backbone, Inputs, ModelSettings
+from mer_trainer.models.backbone import Backbone
 from mer_trainer.models.resnet import IMAGENET, STRIDE, ImageNetScale, ResNet18
+from mer_trainer.models.settings import Inputs, ModelSettings
 from mer_trainer.models.vit import VIT_B, Encoder, rollout
 
 _CROP_SHARE = 224 / 256

@@ -18,10 +18,11 @@ from torch.nn import functional
 
 from mer_sdk.bundle import Vocabulary
 from mer_sdk.features import FlowSpec, FramesSpec
-from mer_trainer.models.backbone import Backbone, Inputs, ModelSettings
+from mer_trainer.models.backbone import Backbone
 from mer_trainer.models.network import Network, probabilities
 from mer_trainer.models.resnet import IMAGENET, ImageNetScale, ResNet18
 from mer_trainer.models.scaling import standardise_flow
+from mer_trainer.models.settings import Inputs, ModelSettings
 
 _SHARPNESSES = np.geomspace(0.5, 8, 25)
 

@@ -5,23 +5,21 @@ numbers are the paper's. It does not say how SeqSoftmax's output joins the class
 are added.
 """
 
-from __future__ import annotations
-
 import math
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Literal
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mer_trainer.models.backbone import Backbone, Inputs, ModelSettings
+from mer_trainer.models.backbone import Backbone
 
 INPUT_SIZE = 224
-_HEAD_WIDTH = 64
+HEAD_WIDTH = 64
+STEM, BLOCKS, WIDTHS = (32, 16, 8), (1, 2, 3), (64, 192, 384)
 _CELL = 8  # the side in pixels of one cell of the coarsest map, 28 x 28
 _SPREAD_FLOOR = 1e-3
 
@@ -38,52 +36,20 @@ class StageShape:
 
 
 Projection = Literal["dsc", "conv", "linear"]
+Pooling = Literal["max", "mean", "none"]
 
 
-class MierCvtSettings(ModelSettings):
-    """The defaults are the paper's model, and each field is one of its ablations.
-
-    Attributes:
-        strain: Whether the network sees it, or only the flow.
-        projection: How queries, keys and values are made.
-        seq_softmax: How a token's channels are pooled into its weight: the paper's x and g.
-        stem: The first embedding's kernel, stride and padding.
-        blocks: How many in each stage. Its length is the number of stages.
-        widths: The channels of each stage.
-    """
-
-    family: Literal["mier-cvt"] = "mier-cvt"
-    strain: bool = True
-    projection: Projection = "dsc"
-    seq_softmax: Literal["max", "mean", "none"] = "max"
-    stem: tuple[PositiveInt, PositiveInt, NonNegativeInt] = (32, 16, 8)
-    blocks: tuple[PositiveInt, ...] = Field(default=(1, 2, 3), min_length=1, max_length=3)
-    widths: tuple[Annotated[int, Field(gt=0, multiple_of=_HEAD_WIDTH)], ...] = (64, 192, 384)
-
-    def stages(self) -> list[StageShape]:
-        stages, side = [], INPUT_SIZE
-        embeddings = self.stem, (5, 3, 0), (3, 1, 0)
-        for (kernel, stride, padding), channels, blocks in zip(
-            embeddings, self.widths, self.blocks, strict=False
-        ):
-            side = (side + 2 * padding - kernel) // stride + 1
-            heads = channels // _HEAD_WIDTH
-            stages.append(StageShape(kernel, stride, padding, channels, heads, blocks, side))
-        return stages
-
-    def check(self, inputs: Inputs) -> None:
-        if [spec.size for spec in inputs.values()] != [INPUT_SIZE]:
-            raise ValueError(f"MiER-CvT needs one input, of size = {INPUT_SIZE}")
-        if not self.strain and not all(spec.is_flow for spec in inputs.values()):
-            raise ValueError("pictures have no strain to leave out")
-        if len(self.widths) < len(self.blocks):
-            raise ValueError("MiER-CvT needs a width for each stage")
-        if self.stages()[-1].side < 1:
-            raise ValueError("MiER-CvT's stem leaves too few tokens for this many stages")
-
-    def backbone(self, inputs: Inputs) -> MierCvt:
-        (spec,) = inputs.values()
-        return MierCvt(self, planes=math.prod(spec.shape[:-2]))
+def stage_shapes(
+    stem: tuple[int, int, int] = STEM,
+    blocks: tuple[int, ...] = BLOCKS,
+    widths: tuple[int, ...] = WIDTHS,
+) -> list[StageShape]:
+    shapes, side = [], INPUT_SIZE
+    embeddings = stem, (5, 3, 0), (3, 1, 0)
+    for (kernel, stride, padding), width, count in zip(embeddings, widths, blocks, strict=False):
+        side = (side + 2 * padding - kernel) // stride + 1
+        shapes.append(StageShape(kernel, stride, padding, width, width // HEAD_WIDTH, count, side))
+    return shapes
 
 
 class Standardise(nn.Module):
@@ -191,7 +157,7 @@ class Block(nn.Module):
 class SeqSoftmax(nn.Module):
     """A sum of the tokens, weighted by the maximum or mean of each one's channels (eq. 28-29)."""
 
-    def __init__(self, length: int, pooling: str) -> None:
+    def __init__(self, length: int, pooling: Pooling) -> None:
         super().__init__()
         self.pool = torch.amax if pooling == "max" else torch.mean
         self.weight = nn.Parameter(torch.ones(length))
@@ -208,13 +174,21 @@ class MierCvt(Backbone):
     For the paper's ablations it also takes pictures, and several maps as one stack of `planes`.
     """
 
-    def __init__(self, settings: MierCvtSettings, planes: int = 3) -> None:
+    def __init__(
+        self,
+        shapes: list[StageShape],
+        *,
+        planes: int = 3,
+        strain: bool = True,
+        projection: Projection = "dsc",
+        pooling: Pooling = "max",
+    ) -> None:
         super().__init__()
-        self.settings, self.shapes = settings, settings.stages()
+        self.shapes, self._strain, self._pooling = shapes, strain, pooling
         self.width = self.shapes[-1].channels
         self.standardise = Standardise()
         self.embeddings = nn.ModuleList(
-            [Stem(planes if settings.strain else planes // 3 * 2, self.shapes[0])]
+            [Stem(planes if strain else planes // 3 * 2, self.shapes[0])]
         )
         for before, shape in pairwise(self.shapes):
             self.embeddings.append(
@@ -223,25 +197,25 @@ class MierCvt(Backbone):
                 )
             )
         self.stages = nn.ModuleList(
-            nn.Sequential(*(Block(shape, settings.projection) for _ in range(shape.blocks)))
+            nn.Sequential(*(Block(shape, projection) for _ in range(shape.blocks)))
             for shape in self.shapes
         )
         self.class_token = nn.Parameter(0.02 * torch.randn(1, 1, self.width))
-        if settings.seq_softmax != "none":
-            self.seq_softmax = SeqSoftmax(self.shapes[-1].side ** 2, settings.seq_softmax)
+        if pooling != "none":
+            self.seq_softmax = SeqSoftmax(self.shapes[-1].side ** 2, pooling)
 
     def stem_parameters(self) -> list[nn.Parameter]:
         return [self.get_parameter("embeddings.0.weight")]
 
     def forward(self, motion: Tensor) -> Tensor:
-        seen = motion if self.settings.strain else motion[..., :2, :, :]
+        seen = motion if self._strain else motion[..., :2, :, :]
         image = self.standardise(seen.flatten(1, -3))
         for index, shape in enumerate(self.shapes[:-1]):
             image = _image(self.stages[index](_tokens(self.embeddings[index](image))), shape.side)
         tokens = _tokens(self.embeddings[-1](image))
         class_token = self.class_token.expand(tokens.shape[0], -1, -1)
         tokens = self.stages[-1](torch.cat([class_token, tokens], dim=1))
-        if self.settings.seq_softmax == "none":
+        if self._pooling == "none":
             return tokens[:, 0]
         return tokens[:, 0] + self.seq_softmax(tokens[:, 1:])
 

@@ -58,7 +58,11 @@ class ResNet18(nn.Module):
         )
 
     def forward(self, image: Tensor) -> Tensor:
-        image = image.contiguous(memory_format=torch.channels_last)
+        # Quicker, but on a narrow network torch 2.13 crashes in the gradient.
+        is_full_width = self.conv1.out_channels >= 64
+        image = image.contiguous(
+            memory_format=torch.channels_last if is_full_width else torch.contiguous_format
+        )
         image = functional.max_pool2d(self.bn1(self.conv1(image)).relu(), 3, 2, 1)
         return self.layer4(self.layer3(self.layer2(self.layer1(image))))
 

@@ -10,7 +10,7 @@ from mer_sdk.bundle import Bundle
 from mer_sdk.errors import BundleError
 from mer_sdk.gpu import model
 from mer_sdk.gpu.reader import read_model
-from mer_trainer.models.mier_cvt import INPUT_SIZE, MierCvt, MierCvtSettings
+from mer_trainer.models.mier_cvt import INPUT_SIZE, MierCvt, stage_shapes
 from mer_trainer.models.network import Network
 
 _Weights = Iterator[tuple[str, Floats]]
@@ -27,12 +27,12 @@ def network_of(bundle: Bundle) -> Network:
             f"bundle {bundle.folder} is not a standard MiER-CvT: give its training run instead"
         ) from error
     stem = read.stages[0].embedding
-    settings = MierCvtSettings(
+    shapes = stage_shapes(
         stem=(stem.weight.shape[1], stem.stride, stem.padding),
         blocks=tuple(len(stage.blocks) for stage in read.stages),
         widths=tuple(len(stage.embedding.bias) for stage in read.stages),
     )
-    network = Network(MierCvt(settings), vocabulary)
+    network = Network(MierCvt(shapes), vocabulary)
     state = network.state_dict()
     for name, values in _weights(read):
         state[name] = torch.tensor(values).reshape(state[name].shape)

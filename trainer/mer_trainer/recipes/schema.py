@@ -9,11 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from mer_sdk.bundle import Vocabulary
 from mer_sdk.features import MotionSpec
 from mer_trainer.models.attention_resnet10 import AttentionResNet10Settings
-from mer_trainer.models.backbone import Inputs
 from mer_trainer.models.dffvit import DffVitSettings
 from mer_trainer.models.dscen import Dscen, DscenSettings, Streams
-from mer_trainer.models.mier_cvt import MierCvtSettings
+from mer_trainer.models.mier_cvt_settings import MierCvtSettings
 from mer_trainer.models.network import Network
+from mer_trainer.models.settings import Inputs
 
 Model = Annotated[
     MierCvtSettings | DscenSettings | AttentionResNet10Settings | DffVitSettings,
@@ -45,7 +45,7 @@ class Recipe(BaseModel):
     model: Model = MierCvtSettings()
     start_from: str = ""
     anchor: float = Field(default=0, ge=0, lt=1)
-    seed: int = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     epochs: int = Field(default=200, gt=0)
     batch_size: int = Field(default=32, gt=1)
     mixed_precision: bool | None = None

@@ -34,9 +34,9 @@ def test_a_replayed_graph_matches_onnxruntime(gpu):
         np.testing.assert_allclose(gpu.fetch(out)[0], expected[index], atol=5e-3)
 
 
-def test_the_benchmark_runs_without_pyav():
+def test_the_benchmark_runs_without_pydantic_or_pyav():
     program = (
-        "import runpy, sys; sys.modules.update(av=None); "
+        "import runpy, sys; sys.modules.update(pydantic=None, av=None); "
         "runpy.run_path('benchmarks/gpu.py', run_name='__main__')"
     )
     command = [sys.executable, "-c", program, "--trial"]
