@@ -136,13 +136,17 @@ def test_the_test_split_is_trained_on_only_when_asked(folder, tmp_path):
         assert Checkpoint.load(run).info.samples == count
 
 
-def test_a_ray_cluster_gives_what_this_process_does(maps, tmp_path):
+def test_a_ray_cluster_gives_what_this_process_does(folder, maps, tmp_path):
     recipe, folds = load_recipe("mier-cvt", TINY), by_subject(maps.samples, 2)
+    options = ["--data", folder, "--out", tmp_path / "ray", *(f"--set={each}" for each in TINY)]
     with ray_cluster(tmp_path) as address:
-        theirs = cross_validate(recipe, maps, folds, tmp_path / "ray", ray=address)
+        done = mer("evaluate", "mier-cvt", *options, "--folds", 2, "--ray", address)
+    assert done.returncode == 0, done.stderr
+    theirs = csv.DictReader((tmp_path / "ray/predictions.csv").read_text().splitlines())
     ours = cross_validate(recipe, maps, folds, tmp_path / "local")
-    for (_, far), (_, near) in zip(theirs, ours, strict=True):
-        assert far.scores == pytest.approx(near.scores, abs=1e-3)
+    assert [float(row["score_positive"]) for row in theirs] == pytest.approx(
+        [prediction.scores["positive"] for _, prediction in ours], abs=1e-3
+    )
 
 
 def test_the_command_writes_predictions_and_a_report(folder, maps, tmp_path):
