@@ -15,7 +15,7 @@ from mer_sdk.faces.yunet import Detection, Detector
 MIN_EYE_PIXELS = 14
 """Below this distance between the pupils a face is ignored."""
 
-_SCAN_AREA = 160 * 160
+_SCAN_AREA, _BRIEF_SCAN_AREA = 160 * 160, 96 * 96
 _SCAN_MIN_SCALE = 0.2  # leaves 8 pixels between pupils that were 40 apart, which YuNet still finds
 _SCAN_MAX_SIDE = 928  # yuface warns of anything larger, and misses small faces in it
 _CLOSE_UP = Window(size=96, span=4.0, top=-1.6)
@@ -23,9 +23,9 @@ _CONFIRMED_SCORE, _CONFIRMED_SCORE_CROPPED = 0.8, 0.6
 _HEAD_OUTLINE = (-1.2 + 0.3j, 1.2 + 0.3j, -1.1j, 1.8j)
 
 
-def scan(detector: Detector, grey: Image) -> list[Pose]:
-    """Rough poses of what may be faces, largest first."""
-    scale = max(math.sqrt(_SCAN_AREA / grey.size), _SCAN_MIN_SCALE)
+def scan(detector: Detector, grey: Image, *, brief: bool = False) -> list[Pose]:
+    """Rough poses of what may be faces, largest first. A brief scan misses very small ones."""
+    scale = max(math.sqrt((_BRIEF_SCAN_AREA if brief else _SCAN_AREA) / grey.size), _SCAN_MIN_SCALE)
     scale = min(scale, _SCAN_MAX_SIDE / max(grey.shape), 1)
     if min(grey.shape) * scale < MIN_EYE_PIXELS:
         return []

@@ -23,7 +23,7 @@ class Tracker:
     def __init__(self, detector: Detector, max_faces: int, *, eager: bool = False) -> None:
         self._detector, self._max_faces = detector, max_faces
         self._waits_s = _EAGER_WAITS_S if eager else _WAITS_S
-        self.ids_given = 0
+        self.ids_given = self._scans = 0
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
         self._scanned_s = -math.inf
@@ -55,7 +55,10 @@ class Tracker:
         return track.misses < _MAX_MISSES
 
     def _admit_new_faces(self, grey: Image, time_s: float) -> None:
-        for rough in scan(self._detector, grey):
+        # While all is well, only one scan in four looks for faces below the size that we ask for.
+        brief = bool(self._tracks and not self._lost and self._scans % 4)
+        self._scans += 1
+        for rough in scan(self._detector, grey, brief=brief):
             if len(self._tracks) == self._max_faces:
                 return
             if self._is_taken(rough) or (landmarks := settle(self._detector, grey, rough)) is None:

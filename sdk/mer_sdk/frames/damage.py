@@ -33,14 +33,14 @@ class Damage:
 
     def check(self, packet: "av.Packet[av.stream.Stream]") -> None:
         self.found |= packet.is_corrupt
-        if packet.pts is None or not packet.time_base:
+        if packet.pts is None or not (tick_s := float(packet.time_base or 0)):
             return
-        start_s = float(packet.pts * packet.time_base)
+        start_s = packet.pts * tick_s
         if self._format in _TIGHTLY_PACKED and packet.pos is not None:
             skipped = packet.pos - (self._end_byte or packet.pos)
             self.found |= skipped > _LEAST_HOLE_BYTES and start_s - self._end_s > _LEAST_HOLE_S
             self._end_byte = packet.pos + packet.size
-        self._end_s = max(self._end_s, start_s + float((packet.duration or 0) * packet.time_base))
+        self._end_s = max(self._end_s, start_s + (packet.duration or 0) * tick_s)
 
     def verdict(self, frames: int, last_s: float) -> str | None:
         """What was lost, once everything has been read; None if nothing was."""

@@ -21,7 +21,7 @@ TINY = np.float32(1e-3)
 DUAL_STEP = 0.25
 SMALLEST_LEVEL = 12
 _PLANES = 10
-_BAND = 700  # pixels; a band of every plane fits the first-level cache
+_BAND = 9000  # pixels; a band of every plane fits the second-level cache
 _Planes = tuple[Floats, Floats, Floats, Floats]
 
 
