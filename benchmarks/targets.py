@@ -5,12 +5,14 @@ usage: make bench
 With MER_TEST_DATA set, the clips are its `probes` and the faces its `portraits`; else the sample's.
 """
 
+import logging
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -88,7 +90,10 @@ def pairs(recognizer: Recognizer, peers: Peers, scratch: Path) -> Iterator[Row]:
     network, runner = load_network(), recognizer.classifier.runner
     first, second, truth = examples[2]
     motion = with_strain(truth)[None]
-    torch.onnx.export(network, torch.from_numpy(motion), scratch / "plain.onnx", verbose=False)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        torch.onnx.export(network, torch.from_numpy(motion), scratch / "plain.onnx", verbose=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(scratch / "plain.onnx", options)

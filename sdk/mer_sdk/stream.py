@@ -16,11 +16,12 @@ from mer_sdk.frames import Camera, Frame, Source, read_frames
 from mer_sdk.frames.frame import MAX_GAP_S
 from mer_sdk.frames.naming import is_device
 from mer_sdk.types import Event, Face, Summary, Update
-from mer_sdk.watch import OBSCURED, Watch, face_box
+from mer_sdk.watch import OBSCURED, Candidate, Watch, face_box
 
 # At most about 100 frames a second are analysed. That puts four in the briefest expression, and
 # bounds both the work and the memory of a faster camera.
 _MIN_STEP_S = 0.0095
+_MAX_WAIT_S = 0.5
 _GAPS_BEFORE_WARNING = 10
 
 NO_FACE = "no face"
@@ -36,6 +37,7 @@ class Stream:
         self._classifier, self._config = classifier, config
         self._tracker = Tracker(detector, config.max_faces)
         self._watches: dict[Track, Watch] = {}
+        self._waiting: list[tuple[float, Candidate]] = []
         self._faces: tuple[Face, ...] = ()
         self._frames = self._dropped = self._retimed = self._gaps = 0
         self._time_s = self._analysed_s = -math.inf
@@ -58,19 +60,22 @@ class Stream:
     def push_frame(self, frame: Frame) -> Update:
         """The same for a frame that the SDK has read, which knows its own time and number."""
         self._count(frame)
-        if frame.time_s - self._analysed_s < _MIN_STEP_S:
-            return Update(faces=self._faces, events=())
-        self._analysed_s = frame.time_s
-
-        tracks = self._tracker.update(frame.grey, frame.time_s)
-        events = self._watch([track for track in tracks if not track.misses], frame)
-        self._faces = tuple(map(self._face, tracks))
-        return Update(faces=self._faces, events=tuple(events))
+        if frame.time_s - self._analysed_s >= _MIN_STEP_S:
+            self._analysed_s = frame.time_s
+            tracks = self._tracker.update(frame.grey, frame.time_s)
+            candidates = self._watch([track for track in tracks if not track.misses], frame)
+            self._waiting.extend((frame.time_s, candidate) for candidate in candidates)
+            self._faces = tuple(map(self._face, tracks))
+        # One a frame, so that many faces moving at once do not hold up the caller.
+        overdue = sum(frame.time_s - since_s > _MAX_WAIT_S for since_s, _ in self._waiting)
+        return Update(faces=self._faces, events=self._judge(max(overdue, 1)))
 
     def flush(self) -> tuple[Event, ...]:
         """The events still under way, when no more frames will come."""
         watches, self._watches = self._watches.values(), {}
-        return tuple(event for watch in watches for event in watch.flush(self._time_s))
+        for watch in watches:
+            self._waiting.extend((self._time_s, each) for each in watch.flush(self._time_s))
+        return self._judge(len(self._waiting))
 
     def read(self, source: Source, *, fps: float | None = None) -> Generator[Event, None, None]:
         """Push all of a source's frames, then flush. See `Recognizer.recognize`."""
@@ -132,16 +137,21 @@ class Stream:
         hindrances = [face.hindrance for face in self._faces] or [NO_FACE]
         return hindrances[0] if all(hindrances) else None
 
-    def _watch(self, visible: list[Track], frame: Frame) -> list[Event]:
+    def _watch(self, visible: list[Track], frame: Frame) -> list[Candidate]:
         """Give each visible face's watch the frame, and end the watches of the others."""
-        events = []
+        candidates = []
         for track in [track for track in self._watches if track not in visible]:
-            events += self._watches.pop(track).flush(frame.time_s)
+            candidates += self._watches.pop(track).flush(frame.time_s)
         for track in visible:
             if track not in self._watches:
                 self._watches[track] = Watch(track, self._classifier, self._config)
-            events += self._watches[track].push(frame)
-        return events
+            candidates += self._watches[track].push(frame)
+        return candidates
+
+    def _judge(self, count: int) -> tuple[Event, ...]:
+        """The events among the `count` candidates that have waited longest."""
+        taken, self._waiting = self._waiting[:count], self._waiting[count:]
+        return tuple(event for _, candidate in taken if (event := candidate(self._time_s)))
 
     def _face(self, track: Track) -> Face:
         watch = self._watches.get(track)

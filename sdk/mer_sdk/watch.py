@@ -1,7 +1,9 @@
 """One face of a stream, from its tracked frames to its events."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 
@@ -27,6 +29,9 @@ _MAX_AMPLITUDE = 0.3  # no skin moves farther
 _MAX_AMPLITUDE_OBSCURED = 0.04  # more than this, near a hand, is the hand
 _OBSCURED_MARGIN_S = 0.3
 
+Candidate = Callable[[float], Event | None]
+"""A movement that has yet to go through flow and network. It is called with the stream's time."""
+
 
 class Watch:
     """Lasts as long as the face stays in sight."""
@@ -49,7 +54,7 @@ class Watch:
             return OBSCURED
         return "speech" if self._spotter.speaking else None
 
-    def push(self, frame: Frame) -> list[Event]:
+    def push(self, frame: Frame) -> list[Candidate]:
         """Take in the track's latest frame. Its pixels are valid only during the call."""
         time_s = frame.time_s
         track, step, head_step = self._track, np.zeros(CHANNELS), 0j
@@ -64,26 +69,33 @@ class Watch:
         if self._needs.between:
             self._reel.append(moment)
         movements = self._spotter.push(moment, step, head_step)
-        return [event for movement in movements if (event := self._judge(movement, time_s))]
+        return self._candidates(movements)
 
-    def flush(self, time_s: float) -> list[Event]:
+    def flush(self, time_s: float) -> list[Candidate]:
         if self._track.obscured:
             self._obscured_s = time_s
-        movements = self._spotter.flush()
-        return [event for movement in movements if (event := self._judge(movement, time_s))]
+        return self._candidates(self._spotter.flush())
 
-    def _judge(self, movement: Movement, now_s: float) -> Event | None:
+    def _candidates(self, movements: list[Movement]) -> list[Candidate]:
+        return [
+            partial(self._judge, movement, self._reel.moments())
+            for movement in movements
+            if self._could_be_skin(movement)
+        ]
+
+    def _could_be_skin(self, movement: Movement) -> bool:
+        obscured = self._obscured_s >= movement.onset.time_s - _OBSCURED_MARGIN_S
+        return movement.amplitude <= (_MAX_AMPLITUDE_OBSCURED if obscured else _MAX_AMPLITUDE)
+
+    def _judge(self, movement: Movement, around: tuple[Moment, ...], now_s: float) -> Event | None:
         onset, apex, offset = movement.onset, movement.apex, movement.offset
-        obscured = self._obscured_s >= onset.time_s - _OBSCURED_MARGIN_S
-        if movement.amplitude > (_MAX_AMPLITUDE_OBSCURED if obscured else _MAX_AMPLITUDE):
-            return None
         clip = Clip(
             onset=onset,
             apex=apex,
             offset=offset,
             telling=movement.telling,
             amplitude=movement.amplitude,
-            around=self._reel.moments(),
+            around=around,
             brows_only=movement.brows_only,
         )
         prediction, presence = self._classifier.of_clip(clip)

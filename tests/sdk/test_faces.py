@@ -1,3 +1,7 @@
+import resource
+import sys
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -114,3 +118,23 @@ def test_a_fault_in_the_detector_is_not_taken_for_no_face(monkeypatch):
         for call in (recognizer.classify, lambda path: list(recognizer.recognize(path))):
             with pytest.raises(RuntimeError, match="out of order"):
                 call(SAMPLE)
+
+
+def test_faces_that_move_at_once_are_labelled_a_frame_apart(recognizer):
+    frames = [np.hstack([frame] * 3) for frame in film(expression("surprise", 0.8))]
+    events, _, _ = watch(recognizer, frames)
+    assert sorted(event.face_id for event in events) == [0, 1, 2]
+    assert len({event.emitted_s for event in events}) == 3
+    cut_short = frames[: round(30 * events[0].emitted_s) + 1]
+    assert len(watch(recognizer, cut_short)[0]) == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's size from /proc")
+def test_the_detector_does_not_leak(recognizer):
+    def megabytes_after(calls):
+        for _ in range(calls):
+            recognizer.detector.detect(BLANK[:32, :32, 0].copy())
+        return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() / 1e6
+
+    before = megabytes_after(10)
+    assert megabytes_after(4000) - before < 20

@@ -17,7 +17,7 @@ MIN_EYE_PIXELS = 14
 
 _SCAN_AREA, _BRIEF_SCAN_AREA = 160 * 160, 96 * 96
 _SCAN_MIN_SCALE = 0.2  # leaves 8 pixels between pupils that were 40 apart, which YuNet still finds
-_SCAN_MAX_SIDE = 928  # yuface warns of anything larger, and misses small faces in it
+_SCAN_MAX_SIDE = 928  # YuNet misses small faces in anything larger
 _CLOSE_UP = Window(size=96, span=4.0, top=-1.6)
 _CONFIRMED_SCORE, _CONFIRMED_SCORE_CROPPED = 0.8, 0.6
 _HEAD_OUTLINE = (-1.2 + 0.3j, 1.2 + 0.3j, -1.1j, 1.8j)

@@ -1,5 +1,6 @@
 """The YuNet face detector, from its authors' wheel or from its ONNX file."""
 
+import ctypes
 import os
 import threading
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ HUB_REPOSITORY = "opencv/face_detection_yunet"
 HUB_FILE = "face_detection_yunet_2023mar.onnx"
 FILE_VARIABLE = "MER_FACE_MODEL"
 _MIN_SCORE = 0.5
+_RESULT_BYTES = 0x9000
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,17 +51,25 @@ class WheelYuNet:
     name = "YuNet (yuface)"
 
     def __init__(self) -> None:
-        import yuface
+        from yuface import yuface
 
-        self._detect = yuface.detect
+        # The wheel's Python function leaks its result buffer, a gigabyte in an hour of video. So
+        # this calls the library behind it: facedetect_cnn(results, bgr, width, height, stride).
+        self._detect = ctypes.PyDLL(yuface.__file__)["_Z14facedetect_cnnPhS_iii"]
+        self._detect.argtypes = [ctypes.c_void_p] * 2 + [ctypes.c_int] * 3
         self._openmp = ThreadpoolController().select(user_api="openmp")
 
     def detect(self, grey: Image) -> list[Detection]:
+        bgr, results = _as_input(grey), np.zeros(_RESULT_BYTES // 2, np.int16)
+        height, width = grey.shape
         # OpenMP's threads spin, which makes a call 30 times slower when the cores are busy.
         with self._openmp.limit(limits=1):
-            scores, _, landmarks = self._detect(_as_input(grey), conf=_MIN_SCORE)
+            self._detect(results.ctypes.data, bgr.ctypes.data, width, height, bgr.strides[0])
+        # A 32-bit count; then for each face its score in percent, box, landmarks and a spare.
+        rows = results[2 : 2 + 16 * int(results[0])].reshape(-1, 16)
+        rows = rows[rows[:, 0] > 100 * _MIN_SCORE]
         # It truncates coordinates to whole pixels; half a pixel removes the bias.
-        return _detections(scores / 100, landmarks + 0.5)
+        return _detections(rows[:, 0] / 100, rows[:, 5:15] + 0.5)
 
 
 class OnnxYuNet:
