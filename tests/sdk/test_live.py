@@ -169,7 +169,18 @@ def test_the_demo_prints_events_where_there_is_no_display(tmp_path):
 def display():
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("needs Xvfb and xdotool")
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "800x900x24"]
+    # Without -noreset it restarts after each screenshot, and turns away whoever connects just then.
+    command = [
+        "Xvfb",
+        "-noreset",
+        "-displayfd",
+        "1",
+        "-nolisten",
+        "tcp",
+        "-screen",
+        "0",
+        "800x900x24",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         yield f":{server.stdout.readline().strip()}"
         server.terminate()

@@ -79,10 +79,8 @@ class OnnxYuNet:
         self.name = f"YuNet ({file})"
         self._lock = threading.Lock()  # the input size is state of the network
         try:
-            weights = np.fromfile(file, np.uint8)
-            self._network = cv2.FaceDetectorYN.create(
-                "onnx", weights, np.empty(0, np.uint8), (32, 32), _MIN_SCORE
-            )
+            file.open("rb").close()  # OpenCV would not say why it cannot
+            self._network = cv2.FaceDetectorYN.create(str(file), "", (32, 32), _MIN_SCORE)
             self.detect(np.zeros((32, 32), np.uint8))
         except OSError as error:
             raise SetupError(f"face detector {file}: {error.strerror}") from error
