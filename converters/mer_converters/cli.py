@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mer_sdk.cli.console import GpuIndex, needing, printable, say
-from mer_sdk.errors import SetupError
+from mer_sdk.cli.console import GpuIndex, printable, say
+from mer_sdk.errors import SetupError, needing
 
 BundleFolder = Annotated[
     Path | None, typer.Argument(help="A bundle's folder. By default, the model that ships.")

@@ -1,4 +1,4 @@
-"""What every verb shares: messages and progress on stderr, thread limits, missing extras."""
+"""What every verb shares: messages and progress on stderr, and thread limits."""
 
 import os
 import sys
@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from typing import Annotated
 
 import typer
-
-from mer_sdk.errors import needing as needing
 
 Threads = Annotated[int | None, typer.Option(min=1, max=256, help="Use at most this many threads.")]
 Jobs = Annotated[int | None, typer.Option(min=1, max=4096, help="Run this many at once.")]

@@ -7,17 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mer_sdk.cli.console import (
-    Jobs,
-    RayAddress,
-    Threads,
-    limit_threads,
-    needing,
-    printable,
-    progress,
-)
+from mer_sdk.cli.console import Jobs, RayAddress, Threads, limit_threads, printable, progress
 from mer_sdk.cli.options import Sensitivity
-from mer_sdk.errors import InputError
+from mer_sdk.errors import InputError, needing
 from mer_trainer.cli.notes import Notes
 from mer_trainer.cli.options import (
     ApexOption,

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mer_sdk.cli.console import Threads, limit_threads, needing, printable, say
-from mer_sdk.errors import InputError
+from mer_sdk.cli.console import Threads, limit_threads, printable, say
+from mer_sdk.errors import InputError, needing
 
 _FORMATS = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mer_sdk.cli.console import Jobs, limit_threads, needing, printable, progress, say
+from mer_sdk.cli.console import Jobs, limit_threads, printable, progress, say
+from mer_sdk.errors import needing
 from mer_trainer.cli.notes import Notes
 from mer_trainer.cli.options import ApexOption, Assignments, Cache, Data, Labels, MissingApex
 
