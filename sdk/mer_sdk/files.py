@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from pydantic import ValidationError
 
@@ -24,6 +25,13 @@ def staged(target: Path) -> Iterator[Path]:
         (workspace / target.name).replace(target)
     finally:
         shutil.rmtree(workspace)
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[TextIO]:
+    """The same for a text file, which is opened for you."""
+    with staged(target) as path, path.open("w", encoding="utf-8", newline="") as file:
+        yield file
 
 
 def require_vacant(folder: Path) -> None:

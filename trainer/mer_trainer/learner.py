@@ -15,7 +15,7 @@ from mer_trainer.checkpoint import Checkpoint
 from mer_trainer.corpora.dataset import Dataset
 from mer_trainer.lessons import Lesson, plan_lessons
 from mer_trainer.models.network import IdentityAdversary, Network
-from mer_trainer.pretrained import inherit, load_network, widen
+from mer_trainer.pretrained import Trained, inherit, widen
 from mer_trainer.recipes import Recipe
 
 _WARM_UP = 0.05  # of a cosine schedule
@@ -49,6 +49,7 @@ class Learner:
     Attributes:
         batches: The steps in one epoch. Likewise `total`, in all.
         step: How many have been taken.
+        inherited: Marks of the samples that the model it starts from has learnt.
     """
 
     def __init__(self, recipe: Recipe, data: Dataset, device: str = "auto") -> None:
@@ -58,8 +59,9 @@ class Learner:
         self.batches = max(len(data) // recipe.batch_size, 1)
         self.step, self.total = 0, recipe.epochs * self.batches
 
-        start = load_network(recipe.start_from) if recipe.start_from else None
-        vocabulary = widen(vocabulary, start.vocabulary) if start else vocabulary
+        start = Trained.load(recipe.start_from) if recipe.start_from else None
+        vocabulary = widen(vocabulary, start.network.vocabulary) if start else vocabulary
+        self.inherited = start.seen if start else []
         torch.manual_seed(recipe.seed)
         self.network = recipe.network(vocabulary)
         self._subjects, self._targets = data.subjects(), data.targets(vocabulary)
@@ -71,8 +73,8 @@ class Learner:
         self._both = nn.ModuleDict({"network": self.network, "adversary": self._adversary})
         self._both.to(self._device)
         if start:
-            inherit(self.network, start)
-            self._hold_to_start(same_labels=vocabulary.labels == start.vocabulary.labels)
+            inherit(self.network, start.network)
+            self._hold_to_start(same_labels=vocabulary.labels == start.network.vocabulary.labels)
         else:
             self.network.backbone.load_pretrained()
         self._lessons = plan_lessons(recipe, self.network.backbone, data)

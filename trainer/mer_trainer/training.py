@@ -14,7 +14,6 @@ from mer_trainer.checkpoint import CHECKPOINT, Checkpoint, RunInfo
 from mer_trainer.corpora.dataset import Dataset
 from mer_trainer.corpora.splits import marks_of
 from mer_trainer.learner import Learner
-from mer_trainer.pretrained import Trained
 from mer_trainer.progress import Report, silent
 from mer_trainer.recipes import Recipe
 
@@ -32,13 +31,12 @@ def train(
 ) -> RunInfo:
     """Train into the folder `run`, carrying on from its checkpoint if it has one."""
     learner = Learner(recipe, data, device)
-    inherited = Trained.load(recipe.start_from).seen if recipe.start_from else ()
     info = RunInfo(
         recipe=recipe,
         vocabulary=learner.network.vocabulary,
         samples=len(data),
         data_sha256=data.fingerprint(),
-        seen=marks_of(data.samples, inherited),
+        seen=marks_of(data.samples, learner.inherited),
     )
     if (run / CHECKPOINT).exists():
         earlier = Checkpoint.load(run)

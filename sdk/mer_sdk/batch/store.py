@@ -9,15 +9,13 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 from mer_sdk.batch.result import Result, Settings, same_size, stamp_of
 from mer_sdk.errors import InputError
-from mer_sdk.files import staged
+from mer_sdk.files import writing
 from mer_sdk.frames.finding import MARKER
 from mer_sdk.frames.images import natural_order
 from mer_sdk.outputs.lines import unusable_line
@@ -109,12 +107,6 @@ class Store:
 
     def _load(self) -> dict[Path, Result]:
         return {file.parent: Result.load(file) for file in self._sources.glob(f"*/{RESULT}")}
-
-
-@contextmanager
-def writing(target: Path) -> Iterator[TextIO]:
-    with staged(target) as path, path.open("w", encoding="utf-8", newline="") as file:
-        yield file
 
 
 def _route(folder: Path, path: Path) -> str:

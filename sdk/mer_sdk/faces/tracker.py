@@ -10,7 +10,7 @@ from mer_sdk.faces.yunet import Detector
 from mer_sdk.frames.frame import MAX_GAP_S
 
 # Between scans: usually, and while there is nobody or somebody has just been lost.
-_WAITS_S, _EAGER_WAITS_S = (0.5, 0.2), (0.09, 0)
+_WAITS_S, _EAGER_WAITS_S = (0.5, 0.2), (0.09, 0.0)
 _CHECK_EVERY_S = 0.3
 _MAX_MISSES = 2
 _REMEMBER_LOST_S = 2.0
@@ -22,7 +22,7 @@ class Tracker:
 
     def __init__(self, detector: Detector, max_faces: int, *, eager: bool = False) -> None:
         self._detector, self._max_faces = detector, max_faces
-        self._waits_s = _EAGER_WAITS_S if eager else _WAITS_S
+        self._usual_wait_s, self._search_wait_s = _EAGER_WAITS_S if eager else _WAITS_S
         self.ids_given = self._scans = 0
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
@@ -38,10 +38,13 @@ class Tracker:
             else:
                 self._lost.append(track)
 
-        wait_s = self._waits_s[not self._tracks or bool(self._lost)]
+        settled = bool(self._tracks) and not self._lost
+        wait_s = self._usual_wait_s if settled else self._search_wait_s
         if time_s - self._scanned_s >= wait_s and len(self._tracks) < self._max_faces:
             self._scanned_s = time_s
-            self._admit_new_faces(grey, time_s)
+            # Once settled, only one scan in four looks for faces below the size that we ask for.
+            self._admit_new_faces(grey, time_s, brief=settled and self._scans % 4 > 0)
+            self._scans += 1
         return self._tracks
 
     def _keeps(self, track: Track, grey: Image, time_s: float) -> bool:
@@ -54,10 +57,7 @@ class Tracker:
             track.confirm(found, time_s, cropped=is_cropped(track.pose, grey))
         return track.misses < _MAX_MISSES
 
-    def _admit_new_faces(self, grey: Image, time_s: float) -> None:
-        # While all is well, only one scan in four looks for faces below the size that we ask for.
-        brief = bool(self._tracks and not self._lost and self._scans % 4)
-        self._scans += 1
+    def _admit_new_faces(self, grey: Image, time_s: float, *, brief: bool) -> None:
         for rough in scan(self._detector, grey, brief=brief):
             if len(self._tracks) == self._max_faces:
                 return

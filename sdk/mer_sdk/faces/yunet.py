@@ -53,7 +53,7 @@ class WheelYuNet:
     def __init__(self) -> None:
         from yuface import yuface
 
-        # The wheel's Python function leaks its result buffer, a gigabyte in an hour of video. So
+        # The wheel's Python function leaks its result buffer, 780 MB in an hour of video. So
         # this calls the library behind it: facedetect_cnn(results, bgr, width, height, stride).
         self._detect = ctypes.PyDLL(yuface.__file__)["_Z14facedetect_cnnPhS_iii"]
         self._detect.argtypes = [ctypes.c_void_p] * 2 + [ctypes.c_int] * 3

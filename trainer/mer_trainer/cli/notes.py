@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mer_sdk.cli.console import printable, say
+from mer_sdk.files import writing
 
 
 class Notes:
@@ -15,4 +16,5 @@ class Notes:
 
     def save(self, folder: Path) -> None:
         if self._lines:
-            (folder / "data-notes.txt").write_text("".join(self._lines), encoding="utf-8")
+            with writing(folder / "data-notes.txt") as file:
+                file.writelines(self._lines)

@@ -11,7 +11,7 @@ from safetensors.torch import save
 
 from mer_sdk import Prediction
 from mer_sdk.errors import InputError
-from mer_sdk.files import require_vacant, staged
+from mer_sdk.files import require_vacant, staged, writing
 from mer_sdk.parallel import run_jobs
 from mer_trainer.corpora.dataset import Dataset
 from mer_trainer.corpora.splits import count_seen
@@ -123,8 +123,8 @@ def _claim(out: Path, plan: _Plan) -> None:
     if not (out / _PLAN).exists():
         require_vacant(out)
     if not any(out.glob(f"{_FOLDS}/*.json")):  # as after a recipe that failed at once
-        with staged(out / _PLAN) as path:
-            path.write_text(plan.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        with writing(out / _PLAN) as file:
+            print(plan.model_dump_json(indent=2), file=file)
         return
     try:
         earlier = _Plan.model_validate_json((out / _PLAN).read_bytes())

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mer_sdk import Prediction
-from mer_sdk.files import staged
+from mer_sdk.files import staged, writing
 from mer_sdk.outputs.tables import defuse
 from mer_trainer.corpora.table import Sample
 from mer_trainer.evaluation.recognition import Result, grouped
@@ -26,11 +26,10 @@ def score_table(groups: dict[str, Scores], cost: Mapping[str, int]) -> Iterator[
 
 
 def save_scores(groups: dict[str, Scores], cost: Mapping[str, int], folder: Path) -> None:
-    with staged(folder / "scores.json") as path:
-        text = json.dumps({**groups, "model": cost}, default=asdict, indent=2)
-        path.write_text(text + "\n", encoding="utf-8")
-    with staged(folder / "report.txt") as path:
-        path.write_text("\n".join(score_table(groups, cost)) + "\n", encoding="utf-8")
+    with writing(folder / "scores.json") as file:
+        print(json.dumps({**groups, "model": cost}, default=asdict, indent=2), file=file)
+    with writing(folder / "report.txt") as file:
+        print(*score_table(groups, cost), sep="\n", file=file)
 
 
 def save_predictions(results: Sequence[Result], folder: Path) -> None:
@@ -38,10 +37,7 @@ def save_predictions(results: Sequence[Result], folder: Path) -> None:
     from mer_trainer.evaluation.confusion import draw_confusion  # Matplotlib is slow to load
 
     rows = [_row(*result) for result in results]
-    with (
-        staged(folder / "predictions.csv") as path,
-        path.open("w", encoding="utf-8", newline="") as file,
-    ):
+    with writing(folder / "predictions.csv") as file:
         writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
         writer.writeheader()
         writer.writerows(rows)
