@@ -1,8 +1,10 @@
-"""Pyramidal TV-L1 optical flow (Zach, Pock and Bischof, 2007).
+"""Pyramidal TV-L1 optical flow (after Zach, Pock and Bischof, 2007).
 
-It departs from the original in two ways, both for speed. The total variation couples u and v, which
-takes one square root a pixel instead of two. And the iteration count is fixed, so
-every pair of one size takes the same time.
+It departs from the original in three ways, all for speed. Each 2 x 2 cell of pixels shares one
+vector, and its data term is the norm of their residuals: that leaves a quarter of the unknowns,
+and they converge sooner, since a cell can show motion along an edge where a pixel cannot. The
+total variation couples u and v, which takes one square root instead of two. And the iteration
+count is fixed, so every pair of one size takes the same time.
 """
 
 from dataclasses import dataclass
@@ -15,14 +17,14 @@ from mer_sdk.errors import InputError
 from mer_sdk.jit import kernel
 
 # A Python float literal would widen the arithmetic to float64 and halve the vector width.
-_ZERO, _QUARTER, _ONE = np.float32(0), np.float32(0.25), np.float32(1)
+_ZERO, _QUARTER, _ONE, _TWO = np.float32(0), np.float32(0.25), np.float32(1), np.float32(2)
 _index = np.uint64  # Numba tests every signed index for a minus, which stops vectorisation
-TINY = np.float32(1e-3)
+ROUNDING = np.float32(0.1)  # added to a cell's squared norm, which has no slope at zero
 DUAL_STEP = 0.25
-SMALLEST_LEVEL = 12
-_PLANES = 10
-_BAND = 9000  # pixels; a band of every plane fits the second-level cache
-_Planes = tuple[Floats, Floats, Floats, Floats]
+_SMALLEST_LEVEL = 12
+_BAND = 4000  # cells; a band of every plane fits the second-level cache
+_Duals = tuple[Floats, Floats, Floats, Floats]
+_Terms = tuple[Floats, Floats, Floats, Floats, Floats, Floats]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,13 +38,16 @@ class FlowSettings:
         coupling: Theta, the slack between the data term's field and the smoothed one.
     """
 
-    levels: tuple[tuple[int, int, float], ...] = ((1, 56, 0.2), (1, 60, 0.3), (2, 40, 0.3))
-    coupling: float = 0.17
+    levels: tuple[tuple[int, int, float], ...] = ((1, 48, 0.25), (1, 24, 0.5), (2, 12, 0.35))
+    coupling: float = 0.2
 
     def __post_init__(self) -> None:
         numbers = [number for level in self.levels for number in level]
         if not numbers or not all(0 < number <= 1000 for number in [self.coupling, *numbers]):
             raise InputError(f"every flow setting must be above 0 and at most 1000: {self}")
+
+    def level(self, depth: int) -> tuple[int, int, float]:
+        return self.levels[min(depth, len(self.levels) - 1)]
 
 
 def optical_flow(first: Image, second: Image, settings: FlowSettings | None = None) -> Floats:
@@ -58,22 +63,26 @@ def optical_flow(first: Image, second: Image, settings: FlowSettings | None = No
     """
     _check_pair(first, second)
     settings = settings or FlowSettings()
-    pyramid: list[tuple[Floats, Floats]] = [
-        (first.astype(np.float32, order="C"), second.astype(np.float32, order="C"))
-    ]
-    while min(pyramid[-1][0].shape) >= 2 * SMALLEST_LEVEL:
+    sizes = pyramid_sizes(*first.shape)
+    pyramid = [(_padded(first, *sizes[0]), _padded(second, *sizes[0]))]
+    for _ in sizes[1:]:
         pyramid.append((cv2.pyrDown(pyramid[-1][0]), cv2.pyrDown(pyramid[-1][1])))
 
-    u, v = np.zeros((2, *pyramid[-1][0].shape), np.float32)
-    # One allocation serves every level: fresh pages cost as much as a dozen iterations.
-    scratch = np.empty(_PLANES * (first.size + first.shape[1]), np.float32)
+    u, v = np.zeros((2, sizes[-1][0] // 2, sizes[-1][1] // 2), np.float32)
     for depth, (before, after) in reversed(list(enumerate(pyramid))):
-        if u.shape != before.shape:
-            u, v = _enlarge(u, before.shape), _enlarge(v, before.shape)
-        level = settings.levels[min(depth, len(settings.levels) - 1)]
-        _solve(before, after, u, v, scratch, *level, settings.coupling)
-    # A solver stopped early leaves pixel-sized ripples.
-    return cv2.GaussianBlur(cv2.merge([u, v]), (7, 7), 1.5)
+        _solve(before, after, u, v, *settings.level(depth), settings.coupling)
+        if depth:
+            u, v = _doubled(2 * u), _doubled(2 * v)
+    # A solver stopped early leaves cell-sized ripples.
+    flow = cv2.merge([_doubled(cv2.GaussianBlur(each, (3, 3), 0)) for each in (u, v)])
+    return np.ascontiguousarray(flow[: first.shape[0], : first.shape[1]])
+
+
+def pyramid_sizes(height: int, width: int) -> list[tuple[int, int]]:
+    """Each level's pixels, from full size down. The first is padded so that all are whole cells."""
+    levels = max((min(height, width) // _SMALLEST_LEVEL).bit_length(), 1)
+    height, width = (side + -side % 2**levels for side in (height, width))
+    return [(height >> depth, width >> depth) for depth in range(levels)]
 
 
 def _check_pair(first: Image, second: Image) -> None:
@@ -89,9 +98,13 @@ def _check_pair(first: Image, second: Image) -> None:
         raise InputError(f"the images differ in size: {first.shape} and {second.shape}")
 
 
-def _enlarge(component: Floats, shape: tuple[int, ...]) -> Floats:
-    """Carry a flow component one level up. The median keeps outliers from being inherited."""
-    return cv2.pyrUp(2 * cv2.medianBlur(component, 3), dstsize=shape[::-1])
+def _padded(image: Image, height: int, width: int) -> Floats:
+    below, right = height - image.shape[0], width - image.shape[1]
+    return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE).astype(np.float32)
+
+
+def _doubled(cells: Floats) -> Floats:
+    return cv2.resize(cells, None, fx=2, fy=2)
 
 
 @kernel
@@ -100,33 +113,30 @@ def _solve(
     after: Floats,
     u: Floats,
     v: Floats,
-    scratch: Floats,
     warps: int,
     iterations: int,
     data_weight: float,
     coupling: float,
 ) -> None:
-    """Refine u and v in place on one pyramid level.
+    """Refine the cells' u and v in place on one pyramid level.
 
-    The passes treat each image as one long row, and a neighbour as the same array at an offset.
+    The passes treat each plane as one long row, and a neighbour as the same array at an offset.
     LLVM vectorises those loops whole, which it does not do for rows of a 2-D array.
     """
-    width, size = before.shape[1], before.size
-    reach, theta = np.float32(data_weight * coupling), np.float32(coupling)
-    step = np.float32(DUAL_STEP / coupling)
-    # Each plane starts with a row of zeros, which gives the duals' divergence its edge.
-    planes = scratch[: _PLANES * (width + size)].reshape(_PLANES, width + size)
-    planes[:4] = 0
-    planes[4:, :width] = 0
+    height, width = u.shape
+    if min(height, width) < 3:  # all border
+        return
+    size, theta, step = u.size, np.float32(coupling), np.float32(DUAL_STEP / coupling)
+    stiffness = np.float32(1 / (data_weight * coupling))
     flat_u, flat_v = u.reshape(size), v.reshape(size)
-    duals = planes[0], planes[1], planes[2], planes[3]
-    data = planes[4, width:], planes[5, width:], planes[6, width:], planes[7, width:]
-    warped, has_right = planes[8, width:], planes[9, width:]
-    has_right[:] = 1
+    # Each dual starts with a row of zeros, which gives the divergence its edge.
+    p, t = np.zeros((4, width + size), np.float32), np.zeros((6, size), np.float32)
+    duals, terms = (p[0], p[1], p[2], p[3]), (t[0], t[1], t[2], t[3], t[4], t[5])
+    warped, has_right = np.empty_like(after), np.ones(size, np.float32)
     has_right[width - 1 :: width] = 0
     for _ in range(warps):
-        _warp(warped.reshape(before.shape), after, u, v)
-        _linearise(data, before.reshape(size), warped, flat_u, flat_v, width)
+        _warp(warped, after, u, v)
+        _linearise(terms, before.ravel(), warped.ravel(), flat_u, flat_v, width)
         # All iterations sweep down the image together, each a row behind the last, so that a
         # band is still in the cache when it is next needed. The result is that of whole passes.
         band = max(_BAND // width, 2) * width
@@ -134,80 +144,108 @@ def _solve(
             for lag in range(iterations):
                 start = front - lag * width
                 rows = max(start, 0), min(start + band, size)
-                _primal(flat_u, flat_v, data, duals, *rows, width, reach, theta)
+                _primal(flat_u, flat_v, terms, duals, *rows, width, stiffness, theta)
                 rows = max(start - width, 0), min(start + band, size) - width
                 _dual(duals, flat_u, flat_v, has_right, *rows, width, step)
 
 
 @kernel
 def _warp(warped: Floats, image: Floats, u: Floats, v: Floats) -> None:
-    """Sample `image` bilinearly at each pixel's displaced position, clamped to the edge."""
+    """Sample `image` bilinearly at each cell's displaced position, clamped to the edge."""
     height, width = image.shape
-    pixels, stride, one = image.ravel(), np.uint32(width), np.uint32(1)
-    corner = np.empty(width, np.uint32)
-    across, down = np.empty(width, np.float32), np.empty(width, np.float32)
-    for y in range(height):
+    source, out, stride, one = image.ravel(), warped.ravel(), _index(width), _index(1)
+    corner = np.empty(width // 2, np.uint32)
+    across, down = np.empty(width // 2, np.float32), np.empty(width // 2, np.float32)
+    for y in range(height // 2):
         # Addresses first, in a loop that vectorises; the gathers that cannot, second.
-        for x in range(width):
-            at_x = min(max(np.float32(x) + u[y, x], _ZERO), np.float32(width - 1))
-            at_y = min(max(np.float32(y) + v[y, x], _ZERO), np.float32(height - 1))
-            left = np.floor(min(at_x, np.float32(width - 2)))
-            top = np.floor(min(at_y, np.float32(height - 2)))
+        for x in range(width // 2):
+            at_x = min(max(_TWO * np.float32(np.int32(x)) + u[y, x], _ZERO), np.float32(width - 2))
+            at_y = min(max(_TWO * np.float32(y) + v[y, x], _ZERO), np.float32(height - 2))
+            left = np.floor(min(at_x, np.float32(width - 3)))
+            top = np.floor(min(at_y, np.float32(height - 3)))
             corner[x] = np.int32(top) * np.int32(width) + np.int32(left)
             across[x], down[x] = at_x - left, at_y - top
-        for x in range(width):
-            i = corner[x]
-            upper = pixels[i] + across[x] * (pixels[i + one] - pixels[i])
-            i += stride
-            lower = pixels[i] + across[x] * (pixels[i + one] - pixels[i])
-            warped[y, x] = upper + down[x] * (lower - upper)
+        for x in range(width // 2):
+            i, o = _index(corner[x]), _index(2 * (y * width + x))
+            a, b = _between(source, i, across[x])
+            c, d = _between(source, i + stride, across[x])
+            e, f = _between(source, i + stride + stride, across[x])
+            out[o], out[o + one] = a + down[x] * (c - a), b + down[x] * (d - b)
+            o += stride
+            out[o], out[o + one] = c + down[x] * (e - c), d + down[x] * (f - d)
+
+
+@kernel
+def _between(row: Floats, i: np.uint64, share: np.float32) -> tuple[np.float32, np.float32]:
+    """Two neighbours, `share` of a pixel to the right of `i`."""
+    first, second, third = row[i], row[i + _index(1)], row[i + _index(2)]
+    return first + share * (second - first), second + share * (third - second)
 
 
 @kernel
 def _linearise(
-    data: _Planes, before: Floats, warped: Floats, u: Floats, v: Floats, width: int
+    terms: _Terms, before: Floats, warped: Floats, u: Floats, v: Floats, width: int
 ) -> None:
-    """Fill `data` with gx, gy, 1 / |g|² and c, so that the residual is c + gx u + gy v."""
-    gx, gy, inverse, constant = data
-    # The gradient of both images' mean is accurate to second order, which saves a warp.
-    for gradient, gap in ((gx, 1), (gy, width)):
-        inner, before_next, warped_next = gradient[gap:-gap], before[2 * gap :], warped[2 * gap :]
-        for i in range(len(inner)):
-            inner[i] = (before_next[i] - before[i] + warped_next[i] - warped[i]) * _QUARTER
-    # The border has no central difference, so it takes its flow from its neighbours alone.
-    for gradient in (gx, gy):
-        gradient[:width] = gradient[-width:] = gradient[::width] = gradient[width - 1 :: width] = 0
-    for i in range(len(u)):
-        inverse[i] = _ONE / (gx[i] * gx[i] + gy[i] * gy[i] + TINY)
-        constant[i] = warped[i] - before[i] - gx[i] * u[i] - gy[i] * v[i]
+    """A pixel's residual is gx u + gy v + t. Sum the products of gx, gy and t over each cell.
+
+    Cells on the border have no central differences. They take their flow from their neighbours.
+    """
+    xx, xy, yy, xt, yt, tt = terms
+    one, stride = _index(1), _index(2 * width)
+    for y in range(1, len(u) // width - 1):
+        for x in range(_index(1), _index(width - 1)):
+            cell, corner = _index(y * width) + x, _index(4 * y * width) + x + x
+            sxx = sxy = syy = sxt = syt = stt = _ZERO
+            for pixel in range(4):
+                i = corner + _index(pixel % 2) + _index(pixel // 2) * stride
+                gx, gy = _slope(before, warped, i, one), _slope(before, warped, i, stride)
+                t = warped[i] - before[i] - gx * u[cell] - gy * v[cell]
+                sxx, sxy, syy = sxx + gx * gx, sxy + gx * gy, syy + gy * gy
+                sxt, syt, stt = sxt + gx * t, syt + gy * t, stt + t * t
+            xx[cell], xy[cell], yy[cell] = sxx, sxy, syy
+            xt[cell], yt[cell], tt[cell] = sxt, syt, stt
+
+
+@kernel
+def _slope(before: Floats, warped: Floats, i: np.uint64, gap: np.uint64) -> np.float32:
+    """Of both images' mean, which is accurate to second order and so saves a warp."""
+    return (before[i + gap] - before[i - gap] + warped[i + gap] - warped[i - gap]) * _QUARTER
 
 
 @kernel
 def _primal(
     u: Floats,
     v: Floats,
-    data: _Planes,
-    duals: _Planes,
+    terms: _Terms,
+    duals: _Duals,
     start: int,
     stop: int,
     width: int,
-    reach: np.float32,
+    stiffness: np.float32,
     theta: np.float32,
 ) -> None:
-    """Step toward a zero residual, by at most `reach`; then smooth by the duals' divergence."""
-    gx, gy, inverse, constant = data
+    """Smooth by the duals' divergence, then step toward a zero residual.
+
+    That step is least squares, held back in proportion to the residual's norm, which makes it L1.
+    """
+    xx, xy, yy, xt, yt, tt = terms
     ux, uy, vx, vy = duals
     for i in range(_index(start), _index(max(stop, start))):
         at, left = i + _index(width), i + _index(width - 1)
-        residual = constant[i] + gx[i] * u[i] + gy[i] * v[i]
-        pull = min(max(-residual * inverse[i], -reach), reach)
-        u[i] += pull * gx[i] + theta * (ux[at] - ux[left] + uy[at] - uy[i])
-        v[i] += pull * gy[i] + theta * (vx[at] - vx[left] + vy[at] - vy[i])
+        a = u[i] + theta * (ux[at] - ux[left] + uy[at] - uy[i])
+        b = v[i] + theta * (vx[at] - vx[left] + vy[at] - vy[i])
+        slope_u, slope_v = xx[i] * a + xy[i] * b + xt[i], xy[i] * a + yy[i] * b + yt[i]
+        squares = (slope_u + xt[i]) * a + (slope_v + yt[i]) * b + tt[i]
+        hold = stiffness * np.sqrt(max(squares, _ZERO) + ROUNDING)
+        uu, vv = xx[i] + hold, yy[i] + hold
+        inverse = _ONE / (uu * vv - xy[i] * xy[i])
+        u[i] = a - (vv * slope_u - xy[i] * slope_v) * inverse
+        v[i] = b - (uu * slope_v - xy[i] * slope_u) * inverse
 
 
 @kernel
 def _dual(
-    duals: _Planes,
+    duals: _Duals,
     u: Floats,
     v: Floats,
     has_right: Floats,
@@ -219,7 +257,7 @@ def _dual(
     """Chambolle's semi-implicit ascent. The last row has nothing below it and keeps zero duals."""
     ux, uy, vx, vy = duals
     for i in range(_index(start), _index(max(stop, start))):
-        right, at = i + _index(1), i + _index(width)  # `at` is also the pixel below
+        right, at = i + _index(1), i + _index(width)  # `at` is also the cell below
         a, b = step * (u[right] - u[i]) * has_right[i], step * (u[at] - u[i])
         c, d = step * (v[right] - v[i]) * has_right[i], step * (v[at] - v[i])
         shrink = _ONE / (_ONE + np.sqrt(a * a + b * b + c * c + d * d))

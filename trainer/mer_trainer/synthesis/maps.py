@@ -16,7 +16,7 @@ from mer_trainer.synthesis.portraits import Portrait, sample
 MAP_SIZE = 28
 _SPEC = MotionSpec()
 # Corpora come with other people's flow too, which is often rougher than ours.
-_ROUGH_SPEC = MotionSpec(flow=FlowSettings(levels=((1, 20, 0.6), (2, 20, 0.6)), coupling=0.3))
+_ROUGH_SPEC = MotionSpec(flow=FlowSettings(levels=((1, 20, 0.6), (2, 12, 0.8)), coupling=0.3))
 _LOOKALIKES = {
     "static": 0.06,
     "nothing": 0.16,
@@ -35,7 +35,7 @@ def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expressio
         return _static(rng)
     large = lookalike in ("speech", "fade") or rng.random() < 0.18
     amplitude = log_uniform(rng, *((0.04, 0.22) if large else (0.004, 0.05)))
-    size = int(rng.choice([56, 112, 224], p=[0.35, 0.55, 0.1]))
+    size = int(rng.choice([112, 224], p=[0.75, 0.25]))
     grid = _framing(rng, size)
 
     pulls = _side_movements(rng, amplitude)

@@ -20,6 +20,19 @@ __device__ inline void add_scaled(float2& sum, float factor, float2 value) {
     sum.y += factor * value.y;
 }
 
+// Pixel (y, x) of a rows x columns image that cv2.resize has made twice as large.
+template <class Value>
+__device__ inline float2 doubled(int y, int x, int rows, int columns, Value value) {
+    const int far_y = clamp(y / 2 + (y % 2 ? 1 : -1), rows);
+    const int far_x = clamp(x / 2 + (x % 2 ? 1 : -1), columns);
+    float2 sum = {};
+    add_scaled(sum, 9 / 16.f, value(y / 2, x / 2));
+    add_scaled(sum, 3 / 16.f, value(y / 2, far_x));
+    add_scaled(sum, 3 / 16.f, value(far_y, x / 2));
+    add_scaled(sum, 1 / 16.f, value(far_y, far_x));
+    return sum;
+}
+
 // Sets a shared tile to `value(y, x)` with the whole block, and waits until it is complete.
 template <int ROWS, int COLUMNS, class Value>
 __device__ inline void fill(float2 (&tile)[ROWS][COLUMNS], Value value) {

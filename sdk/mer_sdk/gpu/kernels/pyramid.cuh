@@ -4,12 +4,14 @@
 
 #include "image.cuh"
 
+// The pair is height x width. Beyond the crops' rows and columns it repeats their edges.
 KERNEL(IMAGE_BLOCK * IMAGE_BLOCK)
-interleave(float2* pair, const unsigned char* crops, int height, int width) {
+interleave(float2* pair, const unsigned char* crops, int height, int width, int rows, int columns) {
     const Pixel pixel(height, width);
     if (!pixel.inside) return;
-    const unsigned char* before = crops + pixel.plane + pixel.index;  // a sample has two planes
-    pair[pixel.index] = {float(before[0]), float(before[height * width])};
+    const int y = 2 * blockIdx.z * rows + clamp(pixel.y, rows);  // a sample has two planes
+    const unsigned char* before = crops + y * columns + clamp(pixel.x, columns);
+    pair[pixel.index] = {float(before[0]), float(before[rows * columns])};
 }
 
 // cv2.pyrDown.
@@ -30,54 +32,14 @@ shrink(float2* coarse, const float2* fine, int height, int width) {
     coarse[pixel.index] = sum;
 }
 
-__device__ inline float median3(float a, float b, float c) {
-    return fmaxf(fminf(a, b), fminf(fmaxf(a, b), c));
-}
-
-// The median of the largest row minimum, the median of row medians and the smallest row maximum.
-__device__ inline float median9(const float (&window)[3][3]) {
-    float low = -INFINITY, high = INFINITY, middle[3];
-    for (int i = 0; i < 3; ++i) {
-        const float a = window[i][0], b = window[i][1], c = window[i][2];
-        low = fmaxf(low, fminf(a, fminf(b, c)));
-        high = fminf(high, fmaxf(a, fmaxf(b, c)));
-        middle[i] = median3(a, b, c);
-    }
-    return median3(low, median3(middle[0], middle[1], middle[2]), high);
-}
-
-// cv2.pyrUp of twice cv2.medianBlur. A block finds each median once, and shares it.
+// Carries the cells' flow one level up, where it is twice as long.
 KERNEL(IMAGE_BLOCK * IMAGE_BLOCK)
 enlarge(float2* fine, const float2* coarse, int height, int width) {
-    __shared__ float2 medians[IMAGE_BLOCK / 2 + 2][IMAGE_BLOCK / 2 + 2];
-    const int rows = (height + 1) / 2, columns = (width + 1) / 2;
-    const int top = blockIdx.y * IMAGE_BLOCK / 2, left = blockIdx.x * IMAGE_BLOCK / 2;
-    fill(medians, [=](int row, int column) {
-        // pyrUp mirrors at the top and left, but repeats at the bottom and right.
-        const int y = clamp(abs(top + row - 1), rows), x = clamp(abs(left + column - 1), columns);
-        float u[3][3], v[3][3];
-#pragma unroll
-        for (int i = 0; i < 3; ++i) {
-            const float2* line = coarse + (blockIdx.z * rows + clamp(y + i - 1, rows)) * columns;
-            for (int j = 0; j < 3; ++j) {
-                const float2 flow = line[clamp(x + j - 1, columns)];
-                u[i][j] = flow.x, v[i][j] = flow.y;
-            }
-        }
-        return float2{median9(u), median9(v)};
-    });
-
     const Pixel pixel(height, width);
     if (!pixel.inside) return;
-    const auto tap = [](int position, int i) {
-        return position % 2 ? (i == 0 ? 0 : 0.5f) : (i == 1 ? 0.75f : 0.125f);
-    };
-    float2 sum = {};
-    for (int i = 0; i < 3; ++i) {
-        for (int j = 0; j < 3; ++j) {
-            const float2 median = medians[threadIdx.y / 2 + i][threadIdx.x / 2 + j];
-            add_scaled(sum, 2 * tap(pixel.y, i) * tap(pixel.x, j), median);
-        }
-    }
-    fine[pixel.index] = sum;
+    const int rows = height / 2, columns = width / 2;
+    const float2 flow = doubled(pixel.y, pixel.x, rows, columns, [=](int y, int x) {
+        return coarse[(blockIdx.z * rows + y) * columns + x];
+    });
+    fine[pixel.index] = {2 * flow.x, 2 * flow.y};
 }

@@ -1,42 +1,32 @@
-// The flow's final blur and its strain, in one launch. It writes the network's input: u, v, strain.
+// From the cells' flow to the network's input, in one launch: blur, enlarge, and add the strain.
 #pragma once
 
 #include "image.cuh"
 
-constexpr int BLUR_RADIUS = 3;
-constexpr float BLUR_SIGMA = 1.5f;
-
-// A Gaussian-weighted mean of `value(0)` to `value(6)`.
-template <class Value>
-__device__ inline float2 blur(Value value) {
-    float2 sum = {};
-    float total = 0;
-#pragma unroll
-    for (int i = -BLUR_RADIUS; i <= BLUR_RADIUS; ++i) {
-        const float tap = expf(-i * i / (2 * BLUR_SIGMA * BLUR_SIGMA));
-        add_scaled(sum, tap, value(i + BLUR_RADIUS));
-        total += tap;
-    }
-    return {sum.x / total, sum.y / total};
-}
-
+// The motion is height x width. The flow has rows x columns of cells, padding included.
 KERNEL(IMAGE_BLOCK * IMAGE_BLOCK)
-blur_and_strain(float* motion, const float2* flow, int height, int width) {
-    // The strain needs a rim of one blurred pixel, and the blur its radius beyond that.
-    constexpr int RIMMED = IMAGE_BLOCK + 2, PADDED = RIMMED + 2 * BLUR_RADIUS;
-    __shared__ float2 raw[PADDED][PADDED], across[PADDED][RIMMED], smooth[RIMMED][RIMMED];
-    const Pixel pixel(height, width);
-    const int top = int(blockIdx.y) * IMAGE_BLOCK - 1, left = int(blockIdx.x) * IMAGE_BLOCK - 1;
-    fill(raw, [&](int row, int column) {
-        const int y = reflect(top + row - BLUR_RADIUS, height);
-        return flow[pixel.plane + y * width + reflect(left + column - BLUR_RADIUS, width)];
+blur_and_strain(float* motion, const float2* flow, int height, int width, int rows, int columns) {
+    // The strain needs a rim of one pixel, which lies within a rim of one cell.
+    __shared__ float2 smooth[IMAGE_BLOCK / 2 + 2][IMAGE_BLOCK / 2 + 2];
+    const int top = int(blockIdx.y) * IMAGE_BLOCK / 2 - 1;
+    const int left = int(blockIdx.x) * IMAGE_BLOCK / 2 - 1;
+    fill(smooth, [=](int row, int column) {
+        float2 sum = {};
+        for (int i = -1; i <= 1; ++i) {
+            const float2* line = flow + (blockIdx.z * rows + reflect(top + row + i, rows)) * columns;
+            for (int j = -1; j <= 1; ++j) {
+                const float tap = (2 - abs(i)) * (2 - abs(j)) / 16.f;
+                add_scaled(sum, tap, line[reflect(left + column + j, columns)]);
+            }
+        }
+        return sum;
     });
-    fill(across, [](int y, int x) { return blur([=](int i) { return raw[y][x + i]; }); });
-    fill(smooth, [](int y, int x) { return blur([=](int i) { return across[y + i][x]; }); });
+    const Pixel pixel(height, width);
     if (!pixel.inside) return;
 
     const auto at = [&](int down, int right) {
-        return smooth[clamp(pixel.y + down, height) - top][clamp(pixel.x + right, width) - left];
+        return doubled(clamp(pixel.y + down, height), clamp(pixel.x + right, width), rows, columns,
+                       [&](int y, int x) { return smooth[y - top][x - left]; });
     };
     const float ux = (at(0, 1).x - at(0, -1).x) / 2, uy = (at(1, 0).x - at(-1, 0).x) / 2;
     const float vx = (at(0, 1).y - at(0, -1).y) / 2, vy = (at(1, 0).y - at(-1, 0).y) / 2;

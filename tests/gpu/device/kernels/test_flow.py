@@ -14,6 +14,10 @@ def fields(height, width):
     return np.random.default_rng(0).normal(size=(2, height, width, 2)).astype(np.float32)
 
 
+def doubled(field):
+    return cv2.resize(field, None, fx=2, fy=2)
+
+
 def with_strain(field):
     return [field[..., 0], field[..., 1], optical_strain(field)]
 
@@ -50,29 +54,26 @@ def test_shrink(gpu, size):
     assert_kernel_matches(gpu, flow.shrink, fine, [cv2.pyrDown(image) for image in fine])
 
 
-@pytest.mark.parametrize("size", [(24, 24), (25, 31), (32, 47), (49, 34)])
-def test_enlarge(gpu, size):
-    coarse = fields(*((side + 1) // 2 for side in size))
-    expected = [
-        cv2.merge([cv2.pyrUp(2 * cv2.medianBlur(c, 3), dstsize=size[::-1]) for c in cv2.split(f)])
-        for f in coarse
-    ]
-    assert_kernel_matches(gpu, flow.enlarge, coarse, expected)
-
-
 @pytest.mark.parametrize("size", SIZES)
-def test_blur_and_strain(gpu, size):
-    raw = fields(*size)
-    expected = [with_strain(cv2.GaussianBlur(field, (7, 7), 1.5)) for field in raw]
-    assert_kernel_matches(gpu, flow.blur_and_strain, raw, expected)
+def test_enlarge(gpu, size):
+    coarse = fields(*size)
+    assert_kernel_matches(gpu, flow.enlarge, coarse, [doubled(2 * field) for field in coarse])
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+@pytest.mark.parametrize("size", SIZES)
+def test_blur_and_strain(gpu, size, padding):
+    cells, (height, width) = fields(*size), 2 * np.array(size) - padding
+    smooth = [doubled(cv2.GaussianBlur(field, (3, 3), 0))[:height, :width] for field in cells]
+    assert_kernel_matches(gpu, flow.blur_and_strain, cells, [with_strain(f) for f in smooth])
 
 
 @pytest.mark.parametrize(
     ("shape", "settings"),
     [
         ((1, 224, 224), FlowSettings()),
-        ((3, 51, 77), FlowSettings(levels=((2, 7, 0.1), (3, 11, 0.4)), coupling=0.3)),
-        ((2, 32, 32), FlowSettings(levels=((1, 9, 1),), coupling=1)),
+        ((3, 67, 91), FlowSettings(levels=((2, 7, 0.1), (3, 11, 0.4)), coupling=0.3)),
+        ((2, 64, 64), FlowSettings(levels=((1, 9, 1),), coupling=1)),
         ((2, 2, 35), FlowSettings()),
     ],
 )
@@ -84,7 +85,7 @@ def test_the_solver_matches_the_cpu_at_every_pixel(gpu, shape, settings):
 
 @pytest.mark.parametrize("halo", [3, 7, 12])
 def test_the_tiling_does_not_change_the_result(gpu, monkeypatch, halo):
-    pairs, settings = crops(1, 45, 70), FlowSettings(levels=((2, 25, 0.3),))
+    pairs, settings = crops(1, 70, 100), FlowSettings(levels=((2, 25, 0.3),))
     results = []
     for forced in (1, halo):
         monkeypatch.setattr(flow, "choose_halo", lambda *_, forced=forced: forced)
@@ -99,4 +100,4 @@ def test_identical_crops_give_no_motion(gpu):
 
 
 def test_a_larger_gpu_takes_fewer_launches():
-    assert flow.choose_halo(224, 224, 56, 132) > flow.choose_halo(224, 224, 56, 8)
+    assert flow.choose_halo(112, 112, 48, 132) > flow.choose_halo(112, 112, 48, 8)
