@@ -2,7 +2,9 @@
 
 import logging
 import warnings
+from dataclasses import replace
 from importlib.metadata import version
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +14,11 @@ import torch
 
 from mer_converters.specimens import specimen_clips
 from mer_converters.storage import store_weights_as_half
+from mer_converters.tuning import tune_for_cpu
 from mer_sdk.arrays import Floats
 from mer_sdk.backends.cpu import CpuRunner
 from mer_sdk.backends.runner import TOLERANCE, check_error
-from mer_sdk.bundle import MANIFEST, Bundle, Manifest, StoredFile
+from mer_sdk.bundle import MANIFEST, Bundle, CpuGraph, Manifest, StoredFile
 from mer_sdk.errors import BundleError, InputError
 from mer_sdk.features import InputSpec, MotionSpec, Specs, adopt_motion_map, with_strain
 from mer_sdk.files import require_vacant, staged
@@ -27,6 +30,8 @@ from mer_trainer.synthesis.anatomy import displacement
 from mer_trainer.synthesis.expressions import PROTOTYPES, draw_expression
 
 _OPSET = 18
+_TRIALS = 60
+_LARGE_MATRICES = 100_000, 200_000  # weights: the faster choice, then the more exact one
 
 
 def export_bundle(run: Path, out: Path) -> float:
@@ -58,14 +63,45 @@ def export_bundle(run: Path, out: Path) -> float:
                 **info.model_dump(mode="json", exclude={"format_version", "vocabulary"}),
             },
         )
-        (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
-
-        bundle = Bundle.load(folder)
+        bundle = _write_manifest(folder, manifest)
         if not (error := check_error(CpuRunner(bundle), bundle)) <= TOLERANCE:
             raise BundleError(
                 f"the export differs from PyTorch by {error:.2g}, so none was written"
             )
+        _add_cpu_graph(bundle)
     return error
+
+
+def _write_manifest(folder: Path, manifest: Manifest) -> Bundle:
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    return Bundle.load(folder)
+
+
+def _add_cpu_graph(bundle: Bundle) -> None:
+    """Only where enough realistic inputs can be made to show that it changes no answer."""
+    (name, spec), *others = bundle.manifest.inputs.items()
+    if others or not isinstance(spec, MotionSpec):
+        return
+    inputs = {name: _motion_maps(spec, _TRIALS).astype(np.float32)}
+    file = bundle.folder / "cpu.onnx"
+    for large in _LARGE_MATRICES:
+        model, weights = tune_for_cpu(bundle.graph, large)
+        onnx.save(model, file)
+        entry = CpuGraph(file=StoredFile.of(file), weights=weights)
+        manifest = bundle.manifest.model_copy(update={"cpu_graph": entry})
+        if _agree(bundle, replace(bundle, manifest=manifest, cpu_graph=file.read_bytes()), inputs):
+            _write_manifest(bundle.folder, manifest)
+            return
+    file.unlink()
+
+
+def _agree(plain: Bundle, tuned: Bundle, inputs: dict[str, Floats]) -> bool:
+    """To half of what devices may differ by, which leaves the rest for a GPU's FP16."""
+    try:
+        first, second = (CpuRunner(bundle).run(inputs) for bundle in (plain, tuned))
+    except BundleError:  # it fails even on the check input
+        return False
+    return all(np.abs(first[name] - second[name]).max() <= TOLERANCE / 2 for name in first)
 
 
 def _to_onnx(network: Network, specs: Specs) -> onnx.ModelProto:
@@ -98,11 +134,15 @@ def _check_input(spec: InputSpec) -> Floats:
     """One for each kind of expression: three, so the batch is not the size that was traced."""
     if not isinstance(spec, MotionSpec):
         return np.stack([clip_features(clip, spec) for clip in specimen_clips()])
+    return _motion_maps(spec, len(PROTOTYPES))
+
+
+def _motion_maps(spec: MotionSpec, count: int) -> Floats:
     rng = np.random.default_rng(0)
     # Coarse maps, enlarged, compress to almost nothing.
     grid = spec.model_copy(update={"size": 28}).window.points()
     maps = []
-    for label in PROTOTYPES:
+    for label in islice(cycle(PROTOTYPES), count):
         field = displacement(draw_expression(rng, label).pulls, grid[0].real, grid[:, 0].imag)
         flow = np.dstack([field.real, field.imag]) + rng.normal(0, 0.1, (*grid.shape, 2))
         maps.append(adopt_motion_map(np.dstack(list(with_strain(flow.astype(np.float32)))), spec))

@@ -1,4 +1,4 @@
-"""A model as a folder: a manifest, an ONNX graph, and an input with its expected output."""
+"""A model as a folder: a manifest, ONNX graphs, and an input with its expected output."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from mer_sdk.arrays import Floats
 from mer_sdk.errors import BundleError
@@ -60,6 +60,20 @@ class StoredFile(_Schema):
         return cls(name=path.name, sha256=hashlib.sha256(path.read_bytes()).hexdigest())
 
 
+class Borrowed(_Schema):
+    """FP16 weights that lie in the main graph's file, `offset` bytes from its start."""
+
+    offset: NonNegativeInt
+    shape: tuple[NonNegativeInt, ...]
+
+
+class CpuGraph(_Schema):
+    """The same network, tuned for the CPU. It is small, since it borrows its weights by name."""
+
+    file: StoredFile
+    weights: dict[str, Borrowed]
+
+
 class _Versioned(BaseModel):
     format_version: int
 
@@ -74,6 +88,7 @@ class Manifest(_Schema):
     graph: StoredFile
     check: StoredFile
     provenance: dict[str, Any] = {}
+    cpu_graph: CpuGraph | None = None
 
 
 @dataclass(frozen=True)
@@ -83,12 +98,14 @@ class Bundle:
     Attributes:
         graph: The ONNX model.
         check: Arrays named for the graph's inputs and outputs, as PyTorch computed them.
+        cpu_graph: The ONNX model that the CPU runs instead, if the manifest lists one.
     """
 
     folder: Path
     manifest: Manifest
     graph: bytes
     check: dict[str, Floats]
+    cpu_graph: bytes | None = None
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] | None = None) -> Bundle:
@@ -100,7 +117,8 @@ class Bundle:
             arrays = dict(np.load(io.BytesIO(check), allow_pickle=False))
         except Exception as error:  # NumPy passes on whatever zipfile, zlib or its parser raises
             raise BundleError(f"bundle {folder}: {manifest.check.name} is not an .npz") from error
-        return cls(folder, manifest, graph, arrays)
+        cpu_graph = _verified(folder, manifest.cpu_graph.file) if manifest.cpu_graph else None
+        return cls(folder, manifest, graph, arrays, cpu_graph)
 
 
 def default_folder() -> Path:
