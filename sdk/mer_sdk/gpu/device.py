@@ -21,9 +21,7 @@ from mer_sdk.gpu.tensor import Tensor
 INSTALL_FIX = "in mer-sdk's folder, run pip install '.[gpu]'"
 
 _OLDEST = (7, 5)
-# With these, neither the stream nor a capture on it gets in the way of an app's own CUDA work.
-_NON_BLOCKING_STREAM = 1
-_RELAXED_CAPTURE = 2
+_NON_BLOCKING_STREAM = 1  # it neither waits for an app's default stream nor holds that up
 
 _active: ContextVar[Gpu] = ContextVar("active_gpu")
 
@@ -77,7 +75,8 @@ class Gpu:
             self._context.push()
             token = _active.set(self)
             try:
-                yield
+                with driver.ignoring_captures():
+                    yield
             finally:
                 _active.reset(token)
                 self._context.pop()
@@ -124,7 +123,7 @@ class Gpu:
         enqueue()
         self.wait()
         stream, graph = Handle(self.queue.stream), Handle()
-        driver.call("cuStreamBeginCapture_v2", stream, _RELAXED_CAPTURE)
+        driver.call("cuStreamBeginCapture_v2", stream, driver.RELAXED_CAPTURE)
         try:
             enqueue()
         finally:

@@ -1,11 +1,16 @@
 """The CUDA driver by ctypes, for what pycuda cannot do: graphs, and launches on any stream."""
 
 import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from mer_sdk.errors import SetupError
 
 Handle = ctypes.c_void_p
+
+RELAXED_CAPTURE = 2
+"""The mode in which one thread's capture of a graph forbids nothing in another."""
 
 _LIBRARY = "libcuda.so.1"
 _RECOMPILE = "reinstall mer-sdk with an nvcc that suits this GPU and is no newer than its driver"
@@ -46,6 +51,17 @@ def create(function: str, *arguments: object) -> Handle:
     handle = Handle()
     call(function, ctypes.byref(handle), *arguments)
     return handle
+
+
+@contextmanager
+def ignoring_captures() -> Iterator[None]:
+    """By default, to wait or allocate while an app captures a graph fails, and spoils the graph."""
+    mode = ctypes.c_int(RELAXED_CAPTURE)
+    call("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
+    try:
+        yield
+    finally:
+        call("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
 
 
 def require_gpu(index: int) -> None:

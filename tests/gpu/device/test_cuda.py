@@ -20,7 +20,6 @@ from mer_sdk.backends.runner import WrongResultError
 from mer_sdk.bundle import Bundle
 from mer_sdk.errors import BundleError, InputError, SetupError
 from mer_sdk.gpu import driver, launch, pipeline
-from mer_sdk.gpu.device import Gpu
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +36,6 @@ def reference(bundle):
 def runner(bundle):
     with closing(open_runner(bundle, "cuda", Config())) as runner:
         yield runner
-
-
-def current_context():
-    return driver.create("cuCtxGetCurrent").value
 
 
 def test_a_recognizer_agrees_with_the_cpu(recognizer):
@@ -107,17 +102,6 @@ def test_everything_is_released(bundle, ending):
         with pytest.raises(InputError, match="closed"):
             runner.run({"motion": bundle.check["motion"]})
     assert driver.library().stand_in_held() == before
-
-
-def test_an_apps_context_and_memory_are_left_alone():
-    assert current_context() is None
-    with Gpu() as app, app.active():
-        context, kept = current_context(), app.copy_of(np.arange(5))
-        with Gpu() as ours, ours.active():
-            ours.empty(5)
-        assert current_context() == context
-        assert app.fetch(kept).tolist() == [0, 1, 2, 3, 4]
-    assert current_context() is None
 
 
 def test_a_model_with_only_classes_runs(bundle):

@@ -30,6 +30,7 @@ struct CUgraphExec_st {
 struct CUstream_st {
     Work waiting;
     CUgraph capture = nullptr;
+    bool captures_globally = false;
 };
 
 namespace {
@@ -38,9 +39,16 @@ CUctx_st primary;
 thread_local std::vector<CUcontext> contexts;
 std::atomic<int> held;  // allocations, streams, modules, graphs and context retains
 std::atomic<long> copies;
+std::atomic<int> global_captures;
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 #define NEED_CONTEXT \
     if (contexts.empty()) return CUDA_ERROR_INVALID_CONTEXT
+
+// While one thread captures in the global mode, others in that mode may not allocate, free or wait.
+#define NEED_NO_GLOBAL_CAPTURE                                            \
+    if (global_captures && capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL) \
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
 
 template <class Handle>
 CUresult create(Handle** handle, Handle value = {}) {
@@ -70,6 +78,7 @@ class Heap {
   public:
     CUresult allocate(void** address, size_t size) {
         NEED_CONTEXT;
+        NEED_NO_GLOBAL_CAPTURE;
         if (size == 0) return CUDA_ERROR_INVALID_VALUE;
         const size_t page = getpagesize(), used = (size + 15) / 16 * 16;
         const size_t open = (used + page - 1) / page * page;
@@ -88,6 +97,7 @@ class Heap {
 
     CUresult release(void* address) {
         NEED_CONTEXT;
+        NEED_NO_GLOBAL_CAPTURE;
         const std::lock_guard lock(mutex);
         const auto block = blocks.extract(static_cast<char*>(address));
         if (!block) return CUDA_ERROR_INVALID_VALUE;
@@ -204,6 +214,7 @@ CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
 
 CUresult cuStreamSynchronize(CUstream stream) {
     NEED_CONTEXT;
+    NEED_NO_GLOBAL_CAPTURE;
     if (stream->capture) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     for (const auto& task : std::exchange(stream->waiting, {})) {
         if (!task()) return CUDA_ERROR_LAUNCH_FAILED;
@@ -211,11 +222,19 @@ CUresult cuStreamSynchronize(CUstream stream) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
-    return stream->capture ? CUDA_ERROR_ILLEGAL_STATE : create(&stream->capture);
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+    return std::swap(*mode, capture_mode), CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    if (stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
+    stream->captures_globally = mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    global_captures += stream->captures_globally;
+    return create(&stream->capture);
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+    global_captures -= std::exchange(stream->captures_globally, false);
     *graph = std::exchange(stream->capture, nullptr);
     return *graph ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
 }
