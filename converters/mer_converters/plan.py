@@ -5,7 +5,7 @@ import onnx
 from mer_sdk.errors import SetupError
 from mer_sdk.gpu.engine import LEAST_BATCHES
 from mer_sdk.gpu.network import largest_batch
-from mer_sdk.gpu.trt import checked, logger, tensorrt
+from mer_sdk.gpu.trt import checked, logger, start, tensorrt
 
 _FIX = "use the device 'cuda'"
 
@@ -16,7 +16,7 @@ def build_plan(model: onnx.ModelProto, timings: bytes) -> tuple[bytes, bytes]:
     from mer_sdk.gpu.plugins import register_plugins
 
     register_plugins()
-    builder = checked(trt.Builder(logger()), "start", "run mer doctor")
+    builder = start(trt.Builder)
     # The flag's bit differs between TensorRT 10 and 11.
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, logger())

@@ -5,7 +5,7 @@ from typing import Any
 
 from mer_sdk.gpu.device import Gpu
 from mer_sdk.gpu.tensor import Tensor
-from mer_sdk.gpu.trt import checked, logger, tensorrt
+from mer_sdk.gpu.trt import checked, start, tensorrt
 
 OUTPUT = "probabilities"
 
@@ -31,13 +31,16 @@ class EngineNetwork:
         self._contexts: list[Any] = []
         self._engine = self._runtime = None
         gpu.on_close(self._release)
-        self._runtime = checked(trt.Runtime(logger()), "start", "run mer doctor")
+        self._runtime = start(trt.Runtime)
         self._engine = checked(self._runtime.deserialize_cuda_engine(plan), "load the engine", _FIX)
         for profile in range(len(LEAST_BATCHES)):
             self._contexts.append(
                 checked(self._engine.create_execution_context(), "run", "free some GPU memory")
             )
-            chosen = self._contexts[-1].set_optimization_profile_async(profile, self._stream)
+            try:
+                chosen = self._contexts[-1].set_optimization_profile_async(profile, self._stream)
+            except RuntimeError:  # where other calls return False
+                chosen = False
             checked(chosen, "select a profile", _FIX)
         gpu.wait()
 

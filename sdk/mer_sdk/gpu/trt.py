@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,7 @@ from mer_sdk.errors import SetupError
 
 _OLDEST = (10, 3)
 _FIX = "pip install tensorrt (JetPack 6.1 and later include it), or use the device 'cuda'"
+_MATCH_FIX = "install the TensorRT that suits the driver's CUDA, which mer doctor shows"
 
 _log = logging.getLogger(__name__)
 _errors: deque[str] = deque(maxlen=1)
@@ -37,6 +39,15 @@ def logger() -> Any:
                 _errors.append(" ".join(message.split()))
 
     return Logger()
+
+
+def start(kind: Callable[[Any], Any]) -> Any:
+    """A Builder or a Runtime."""
+    try:
+        started = kind(logger())
+    except TypeError:  # how the bindings report that CUDA did not start
+        started = None
+    return checked(started, "start", _MATCH_FIX)
 
 
 def checked(result: Any, action: str, fix: str) -> Any:

@@ -69,6 +69,8 @@ class _Context:
         self._batches, self._shapes = _PROFILES[0], {}
 
     def set_optimization_profile_async(self, index, stream):
+        if index >= len(_PROFILES):
+            raise RuntimeError("no such profile")
         self._batches = _PROFILES[index]
         return True
 

@@ -19,7 +19,7 @@ from mer_sdk.backends.engines import EngineCache
 from mer_sdk.backends.nvidia import open_tensorrt
 from mer_sdk.bundle import Bundle
 from mer_sdk.errors import BundleError, SetupError
-from mer_sdk.gpu import driver
+from mer_sdk.gpu import driver, engine
 from mer_sdk.gpu.device import Gpu
 from mer_sdk.gpu.trt import tensorrt
 from systems import SMALL, train_and_export
@@ -133,6 +133,26 @@ def test_a_stale_engine_names_the_fix(bundle, cache, monkeypatch, problem):
 def test_a_plan_that_does_not_load_is_an_error(bundle):
     with pytest.raises(SetupError, match=r"could not load the engine.*mer build"):
         open_tensorrt(bundle, 0, b"not a plan")
+
+
+def test_a_missing_profile_is_an_error(bundle, plans, monkeypatch):
+    monkeypatch.setattr(engine, "LEAST_BATCHES", (1, 2, 3))
+    with pytest.raises(SetupError, match=r"could not select a profile.*mer build"):
+        open_tensorrt(bundle, 0, plans["plain"])
+
+
+def test_a_tensorrt_for_another_cuda_names_the_fix(bundle, monkeypatch):
+    def refuse(logger):
+        logger.log(tensorrt().ILogger.ERROR, "CUDA error 35")
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+
+    monkeypatch.setattr(tensorrt(), "Builder", refuse)
+    monkeypatch.setattr(tensorrt(), "Runtime", refuse)
+    expected = r"could not start \(CUDA error 35\): install the TensorRT"
+    with pytest.raises(SetupError, match=expected):
+        build_plan(onnx.ModelProto(), b"")
+    with pytest.raises(SetupError, match=expected):
+        open_tensorrt(bundle, 0, b"a plan")
 
 
 def test_a_graph_that_does_not_parse_is_an_error(bundle, gpu):
