@@ -1,5 +1,6 @@
 """A bundle to an engine in this machine's cache."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -31,8 +32,7 @@ def build_engine(
         if any(node.domain == DOMAIN for node in fused.graph.node):
             graphs["fused"] = fused
     reference = Reference(bundle)
-    passed: list[tuple[float, str, bytes]] = []
-    cache = EngineCache(bundle, index)
+    cache, fastest = EngineCache(bundle, index), math.inf
     with Gpu(index) as gpu:
         for kind, graph in graphs.items():
             report(f"Building the {kind} engine for {gpu.name}")
@@ -43,14 +43,15 @@ def build_engine(
                 milliseconds = _verify_and_time(bundle, index, plan, reference)
             except SetupError as error:
                 report(f"The {kind} engine is of no use: {error}")
-            else:
-                report(f"The {kind} engine agrees with the CPU: {milliseconds:.3f} ms an event")
-                passed.append((milliseconds, kind, plan))
-    if not passed:
+                continue
+            report(f"The {kind} engine agrees with the CPU: {milliseconds:.3f} ms an event")
+            # At once, since a fault in the next engine could take the GPU or the process with it.
+            if milliseconds < fastest:
+                fastest = milliseconds
+                cache.save(plan)
+                report(f"Keeping the {kind} engine, the fastest so far")
+    if fastest == math.inf:
         raise SetupError("no engine was kept, since none built and verified: use the device 'cuda'")
-    _, kind, plan = min(passed)
-    report(f"Keeping the {kind} engine")
-    cache.save(plan)
     return cache.path
 
 

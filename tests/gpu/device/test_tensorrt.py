@@ -101,7 +101,10 @@ def test_the_faster_engine_that_verifies_is_kept(bundle, cache, monkeypatch, tim
         return Difference(float("nan") if runner.run_crops() is None else 0, 0)
 
     def plan(graph, timings):
-        return b"fused" if len(graph.opset_import) > 1 else b"plain", timings + b"more"
+        if len(graph.opset_import) == 1:
+            return b"plain", timings + b"more"
+        assert cache.path.exists() == (times[0] is not None), "a crash here would lose the engine"
+        return b"fused", timings + b"more"
 
     monkeypatch.setattr(build, "build_plan", plan)
     monkeypatch.setattr(build, "open_tensorrt", Timed)
