@@ -18,6 +18,8 @@ def time_ms(enqueue: Callable[[], object], wait: Callable[[], object]) -> float:
         wait()
         return (time.perf_counter() - start) / calls
 
+    # A first call compiles or tunes, and would pass for a whole round.
+    seconds_each(1)
     # Doubling until a round is long enough also brings the GPU's clocks up.
     calls = 1
     while seconds_each(calls) * calls < _ROUND_S:
