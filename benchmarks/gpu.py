@@ -102,14 +102,15 @@ def torch_network(outputs: int) -> nn.Module:
 
 def compare_networks(bench: Bench, ours_ms: float, module: nn.Module, batch: int) -> None:
     motion = bench.random(batch, 3, INPUT_SIZE, INPUT_SIZE)
-    compiled = module if bench.trial else torch.compile(module, dynamic=False)
-    compiled(motion)
-    theirs = {
-        "eager": bench.eager(lambda: module(motion)),
-        "CUDA graph": bench.graphed(lambda: module(motion)),
-        "compile": bench.eager(lambda: compiled(motion)),
-        "compile and CUDA graph": bench.graphed(lambda: compiled(motion)),
-    }
+    forms, theirs = {"eager": module}, {}
+    # torch.compile needs Triton, which a Jetson's PyTorch comes without.
+    if not bench.trial and find_spec("triton"):
+        forms["compiled"] = torch.compile(module, dynamic=False)
+    else:
+        print("  torch.compile: not compared")
+    for name, form in forms.items():
+        theirs[name] = bench.eager(partial(form, motion))
+        theirs[f"{name}, CUDA graph"] = bench.graphed(partial(form, motion))
     for name, milliseconds in theirs.items():
         row(f"network, {name}", ours_ms, milliseconds)
     target = f"(target {NETWORK_TARGET:g}x)" if batch == 1 else ""
