@@ -89,6 +89,12 @@ def test_the_fullest_copy_is_read_and_of_equals_the_least_altered(tmp_path):
     assert {s.file.split("/")[0] for s in read_corpus(tmp_path).samples} == {"Cropped"}
 
 
+def test_smic_has_no_table_to_be_beside_so_its_whole_frames_are_read(shelf, tmp_path):
+    for copy in ("SMIC_all_cropped", "SMIC_all_raw"):
+        (tmp_path / copy).symlink_to(shelf / "smic/SMIC_all_raw")
+    assert {s.file.split("/")[0] for s in read_corpus(tmp_path).samples} == {"SMIC_all_raw"}
+
+
 def one_row(folder, cells, frames):
     """The notes and timing of a CASME II row whose folder has these frames, beside a sound row."""
     for clip, numbers in {"EP01_01": frames, "EP01_02": (1, 2, 3)}.items():

@@ -96,9 +96,9 @@ def _shipment(
     copies = survey.copies(layout.places)
     if layout.table:
         tables = {name: rows for name in books if (rows := _rows(layout, name, books[name]))}
-    else:
-        fullest = sorted(copies, key=lambda copy: -len(copy.clips))[:1]
-        tables = {copy.root: list(copy.clips.values()) for copy in fullest}
+    else:  # the fullest copy's names stand in for one, which is beside no copy in particular
+        listings = (list(copy.clips.values()) for copy in copies)
+        tables = {"": max(listings, key=len)} if copies else {}
     if not tables:
         return None
     (table, rows), *others = tables.items()
