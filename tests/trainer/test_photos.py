@@ -150,6 +150,13 @@ def test_an_incomplete_corpus_says_what_is_missing(tmp_path):
         load(raf)
 
 
+def test_a_stray_table_beside_class_folders_is_only_noted(tmp_path):
+    class_folders(tmp_path)
+    write(tmp_path / "people.csv", "name,age\nanna,30\n")
+    corpus = read_corpus(tmp_path, photos=True)
+    assert (len(corpus.samples), corpus.notes) == (4, ["people.csv is no known table"])
+
+
 def test_a_photo_with_no_face_or_no_pixels_is_left_out_and_listed(tmp_path):
     class_folders(tmp_path)
     write(tmp_path / "train/Calm/wall.png", np.full((300, 200), 99, np.uint8))

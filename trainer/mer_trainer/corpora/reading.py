@@ -1,6 +1,8 @@
 """From any data folder to its samples."""
 
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mer_sdk.errors import InputError
@@ -40,16 +42,16 @@ def read_corpus(folder: Path, labels: str | None = None, *, photos: bool = False
         raise InputError(f"{folder} does not exist")
     if folder.is_file() and folder.suffix.lower() not in SHEET_SUFFIXES:
         raise InputError(f"{folder} is neither a folder nor a table: {_EXPECTED}")
-    readers = [_read_own, _read_shipped]
-    if photos:
-        readers = [_read_own, read_shipped_photos, _read_shipped, read_class_folders]
-    for reader in readers:
+    clues: list[str] = []
+    read_clips = partial(_read_shipped, clues=clues)
+    readers = [read_shipped_photos, read_clips, read_class_folders] if photos else [read_clips]
+    for reader in (_read_own, *readers):
         if corpus := reader(folder, labels):
             if not corpus.samples:
                 raise InputError(f"{folder} has no usable sample; {corpus.notes[0]}")
-            return corpus
+            return replace(corpus, notes=clues + corpus.notes)
     expected = f"{_EXPECTED}; or {_EXPECTED_PHOTOS}" if photos else _EXPECTED
-    raise InputError(f"{folder} is not a data folder: {expected}")
+    raise InputError(f"{folder} is not a data folder: {'; '.join([*clues[:2], expected])}")
 
 
 def _read_own(folder: Path, labels: str | None) -> Corpus | None:
@@ -91,12 +93,12 @@ def _told_apart(samples: list[Sample], unnamed: str, notes: list[str]) -> list[S
     return [renamed(sample) for sample in samples]
 
 
-def _read_shipped(folder: Path, labels: str | None) -> Corpus | None:
+def _read_shipped(folder: Path, labels: str | None, clues: list[str]) -> Corpus | None:
+    """Where there is no corpus, what looked like part of one is added to `clues`."""
     notes: list[str] = []
     survey = Survey.of(folder)
     if not (shipments := find_shipments(survey, notes.append)):
-        if clues := notes or [f"{table} is no known table" for table in survey.tables]:
-            raise InputError(f"{folder} is not a data folder: {'; '.join([*clues[:2], _EXPECTED])}")
+        clues += notes or [f"{table} is no known table" for table in survey.tables]
         return None
 
     layouts = [shipment.layout for shipment in shipments]
