@@ -127,6 +127,7 @@ def test_unusable_samples_are_left_out_and_listed(tmp_path):
         "apex, frame 50 counted from 0, is past the clip's end": {"file": "good", "apex": 50},
         "say which map of this stack": {"file": "maps.npy"},
         "no row 1": {"file": "maps.npy", "row": 1},
+        "a photograph is no motion map": {"file": f"good/{APEX}.png"},
     }
     kept, motion = motions(listing(tmp_path, *faults.values(), {"file": "good"}), SPEC)
     assert [sample.file for sample in kept.samples] == ["good"]

@@ -14,6 +14,7 @@ from mer_trainer.corpora.table import Sample, write_table
 
 SIDES = (28, 56, 112, 224)
 _LARGEST = 65504  # that float16 holds
+_SAME_EDGES = 0.7  # a correlation; real maps stay below 0.4, and portraits above 0.78
 
 
 class MapReader:
@@ -27,7 +28,10 @@ class MapReader:
         """The sample's 3 x H x W map, or None if the sample is a clip."""
         path = self._folder / sample.file
         if path.suffix.lower() in IMAGE_SUFFIXES:
-            return read_image(path, colour=True).transpose(2, 0, 1)[::-1]
+            planes = read_image(path, colour=True).transpose(2, 0, 1)[::-1]
+            if _is_photograph(planes):
+                raise InputError(f"{path}: a photograph is no motion map, and shows no movement")
+            return planes
         if sample.row is None:
             if path.suffix.lower() == ".npy":
                 raise InputError(f"{path}: say which map of this stack is meant, as a row from 0")
@@ -53,6 +57,12 @@ def write_maps(samples: list[Sample], maps: Floats, out: Path) -> None:
             for row, index in enumerate(indices):
                 listed[index] = samples[index].model_copy(update={"file": name, "row": row})
         write_table(folder, [listed[index] for index in range(len(samples))])
+
+
+def _is_photograph(planes: Floats) -> bool:
+    """Its three colours have the same edges, which u, v and strain do not."""
+    edges = np.diff(planes.astype(np.float32)).reshape(3, -1)
+    return bool(edges.any(axis=1).all() and np.corrcoef(edges).min() > _SAME_EDGES)
 
 
 def _load_stack(path: Path) -> Floats:

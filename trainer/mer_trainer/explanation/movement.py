@@ -7,8 +7,7 @@ from pathlib import Path
 
 from mer_sdk.arrays import Floats, Image
 from mer_sdk.clips import has_moved, pair_clip
-from mer_sdk.errors import InputError, NoFaceError
-from mer_sdk.faces.finding import largest_face
+from mer_sdk.errors import InputError
 from mer_sdk.faces.yunet import load_detector
 from mer_sdk.features import Clip, MotionSpec, Needs, is_coherent
 from mer_sdk.frames import Frame
@@ -38,8 +37,6 @@ class Movement:
             if (stored := MapReader(folder).read(sample)) is None:
                 return cls._of_clip(sample_clip(folder, sample, load_detector(), Needs()), spec)
             motion = stored_features(stored, spec).astype("float32")
-            if sample.row is None and _shows_a_face(path):
-                raise InputError("a photograph shows no movement: give an onset and an apex")
             if not is_coherent(motion):
                 raise InputError(_NOTHING)
         return cls(motion)
@@ -56,11 +53,3 @@ class Movement:
             raise InputError(_NOTHING)
         face = clip.telling.patch.render(spec.window)
         return cls(clip_features(clip, spec).astype("float32"), face)
-
-
-def _shows_a_face(picture: Path) -> bool:
-    try:
-        largest_face(load_detector(), read_image(picture))
-    except NoFaceError:
-        return False
-    return True
