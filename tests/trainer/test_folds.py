@@ -97,8 +97,10 @@ def test_a_start_that_has_seen_the_answers_is_refused(maps, tmp_path):
     folds, others = by_subject(maps.samples), maps.subset(by_subject(maps.samples)[0].train)
     train(load_recipe("mier-cvt", TINY), others, tmp_path / "first")
     recipe = load_recipe("mier-cvt", TINY, start_from=str(tmp_path / "first"))
-    with pytest.raises(InputError, match="trained on samples that would be held out"):
-        cross_validate(recipe, maps, folds, tmp_path / "out")
+    nested = [sample.model_copy(update={"file": f"lab/{sample.file}"}) for sample in maps.samples]
+    for data in (maps, Dataset(nested, maps.inputs)):
+        with pytest.raises(InputError, match="trained on samples that would be held out"):
+            cross_validate(recipe, data, folds, tmp_path / "out")
 
     assert cross_validate(recipe, maps, folds[:1], tmp_path / "out")
     train(load_recipe("mier-cvt", TINY, epochs=3), others, tmp_path / "first")
@@ -130,10 +132,11 @@ def test_the_test_split_is_trained_on_only_when_asked(folder, tmp_path):
             for sample, change in zip(read_table(folder), changes, strict=True)
         ],
     )
-    for count, options in ((26, []), (36, ["--split", "all"])):
+    for count, options in ((26, []), (36, ["--split", "all"]), (10, ["--split", "test"])):
         run, settings = tmp_path / str(count), [f"--set={setting}" for setting in TINY]
         mer_here("train", "mier-cvt", "--data", tmp_path, "--out", run, *settings, *options)
         assert Checkpoint.load(run).info.samples == count
+    assert "3 subjects are in those splits too" in (tmp_path / "26/data-notes.txt").read_text()
 
 
 def test_a_ray_cluster_gives_what_this_process_does(folder, maps, tmp_path):

@@ -173,10 +173,12 @@ def test_only_the_training_split_is_learnt_from_and_the_rest_is_scored(tmp_path)
     class_folders(photos := tmp_path / "photos")
     mer_here("train", *small_options("dffvit"), "--data", photos, "--out", tmp_path / "run")
     assert Checkpoint.load(tmp_path / "run").info.samples == 2
+    shutil.copy(photos / "test/Calm/test.png", photos / "train/Calm")
     mer_here("evaluate", *small_options("dffvit"), "--data", photos, "--out", tmp_path / "scores")
     with (tmp_path / "scores/predictions.csv").open(encoding="utf-8-sig") as file:
         scored = [row["file"] for row in csv.DictReader(file)]
     assert scored == ["test/Calm/test.png", "test/Glad/test.png"]
+    assert "1 samples are kept from training" in (tmp_path / "scores/data-notes.txt").read_text()
 
 
 def test_no_picture_of_a_face_is_cached_unasked(clips, cache, tmp_path):

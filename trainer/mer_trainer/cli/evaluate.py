@@ -98,6 +98,8 @@ def evaluate(
             plan = by_corpus(dataset.samples)
         elif folds or Needs.of(recipe.inputs).movement or not (plan := by_split(dataset.samples)):
             plan = by_subject(dataset.samples, folds)
+        if idle := sum(len(dataset) - len(fold.train) - len(fold.test) for fold in plan):
+            notes.add(f"{idle} samples are kept from training, as their subjects are held out")
         results = cross_validate(
             recipe, dataset, plan, out, report, device=device.value, jobs=jobs, ray=ray
         )

@@ -48,7 +48,7 @@ def train(
     with needing("train"):
         from mer_trainer import training
         from mer_trainer.cli.loading import load_dataset
-        from mer_trainer.corpora.splits import rows_in, training_rows
+        from mer_trainer.corpora.splits import rows_in, shared_subjects, training_rows
         from mer_trainer.recipes import load_recipe
 
     settings = load_recipe(recipe, assignments or (), epochs=epochs, seed=seed)
@@ -60,6 +60,8 @@ def train(
             raise typer.BadParameter("every sample is in the split test", param_hint="--split")
         if len(rows) < len(dataset):
             notes.add(f"{len(dataset) - len(rows)} samples of other splits are not trained on")
+            if shared := shared_subjects(dataset.samples, rows):
+                notes.add(f"{len(shared)} subjects are in those splits too, and are no fair test")
             dataset = dataset.subset(rows)
         info = training.train(settings, dataset, out, report, device=device.value)
     notes.save(out)
