@@ -18,9 +18,7 @@ from mer_trainer.cli.options import (
     DeviceOption,
     Epochs,
     Labels,
-    MissingApex,
     Seed,
-    TorchDevice,
 )
 
 if TYPE_CHECKING:
@@ -45,7 +43,7 @@ def evaluate(
     ] = None,
     split: Annotated[str | None, typer.Option(help="Use only this split of the samples.")] = None,
     labels: Labels = None,
-    apex: ApexOption = MissingApex.estimate,
+    apex: ApexOption = "estimate",
     cache: Cache = None,
     folds: Annotated[
         int | None, typer.Option(min=2, help="This many folds, not one for each subject.")
@@ -58,7 +56,7 @@ def evaluate(
     seed: Seed = None,
     jobs: Jobs = None,
     ray: RayAddress = None,
-    device: DeviceOption = TorchDevice.auto,
+    device: DeviceOption = "auto",
     sensitivity: Sensitivity = 1.0,
     threads: Threads = None,
 ) -> None:
@@ -81,7 +79,7 @@ def evaluate(
 
     with needing("train"):
         from mer_sdk.features import Needs
-        from mer_trainer.cli.loading import load_dataset
+        from mer_trainer.corpora.dataset import Dataset
         from mer_trainer.corpora.splits import rows_in
         from mer_trainer.evaluation.crossval import cross_validate
         from mer_trainer.evaluation.folds import by_corpus, by_split, by_subject
@@ -92,7 +90,16 @@ def evaluate(
     recipe = load_recipe(model, assignments or (), epochs=epochs, seed=seed)
     notes = Notes()
     with progress() as report:
-        dataset = load_dataset(data, recipe.inputs, labels, apex, cache, jobs, notes, report)
+        dataset = Dataset.load(
+            data,
+            recipe.inputs,
+            report,
+            labels=labels,
+            apex=apex,
+            cache=cache,
+            jobs=jobs,
+            note=notes.add,
+        )
         dataset = dataset.subset(rows_in(dataset.samples, split))
         if cross_corpus:
             plan = by_corpus(dataset.samples)
@@ -101,7 +108,7 @@ def evaluate(
         if idle := sum(len(dataset) - len(fold.train) - len(fold.test) for fold in plan):
             notes.add(f"{idle} samples are kept from training, as their subjects are held out")
         results = cross_validate(
-            recipe, dataset, plan, out, report, device=device.value, jobs=jobs, ray=ray
+            recipe, dataset, plan, out, report, device=device, jobs=jobs, ray=ray
         )
     cost = measure_cost(recipe.network(dataset.vocabulary).eval(), recipe.inputs)
     _publish(score_results(results), cost, results, notes, out)
@@ -123,8 +130,8 @@ def _score_bundle(
     out: Path | None,
     split: str | None,
     labels: str | None,
-    apex: MissingApex,
-    device: TorchDevice,
+    apex: ApexOption,
+    device: DeviceOption,
     sensitivity: float,
     threads: int | None,
 ) -> None:
@@ -142,12 +149,12 @@ def _score_bundle(
     if out:
         require_vacant(out)
     config, notes = Config(sensitivity=sensitivity, threads=threads or 1), Notes()
-    with Recognizer(model, device.value, config) as recognizer, progress() as report:
+    with Recognizer(model, device, config) as recognizer, progress() as report:
         if spotting:
             results, scores = [], score_spotting(recognizer, data, report)
         else:
             results = classify_samples(
-                recognizer, data, split, report, labels=labels, apex=apex.value, note=notes.add
+                recognizer, data, split, report, labels=labels, apex=apex, note=notes.add
             )
             scores = score_results(results)
     provenance = Bundle.load(model).manifest.provenance

@@ -8,7 +8,7 @@ import typer
 from mer_sdk.cli.console import Jobs, limit_threads, printable, progress, say
 from mer_sdk.errors import needing
 from mer_trainer.cli.notes import Notes
-from mer_trainer.cli.options import ApexOption, Assignments, Cache, Data, Labels, MissingApex
+from mer_trainer.cli.options import ApexOption, Assignments, Cache, Data, Labels
 
 
 def extract(
@@ -18,7 +18,7 @@ def extract(
         Path | None, typer.Option(help="Also write a new data folder of the maps, without faces.")
     ] = None,
     labels: Labels = None,
-    apex: ApexOption = MissingApex.estimate,
+    apex: ApexOption = "estimate",
     cache: Cache = None,
     jobs: Jobs = None,
     assignments: Assignments = None,
@@ -30,8 +30,8 @@ def extract(
     limit_threads(1)  # the clips are worked on in parallel instead
     with needing("train"):
         from mer_sdk.files import require_vacant
-        from mer_trainer.cli.loading import load_dataset
         from mer_trainer.corpora.corpus import summary
+        from mer_trainer.corpora.dataset import Dataset
         from mer_trainer.corpora.maps import write_maps
         from mer_trainer.recipes import load_recipe
 
@@ -41,7 +41,9 @@ def extract(
         if [spec.kind for spec in specs.values()] != ["motion"]:
             raise typer.BadParameter(f"{recipe} needs more than one map a clip", param_hint="--out")
     with progress() as report:
-        dataset = load_dataset(data, specs, labels, apex, cache, jobs, notes, report)
+        dataset = Dataset.load(
+            data, specs, report, labels=labels, apex=apex, cache=cache, jobs=jobs, note=notes.add
+        )
     print(printable(summary(dataset.samples)))
     if out:
         (motion,) = dataset.inputs.values()

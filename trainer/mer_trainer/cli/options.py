@@ -1,8 +1,7 @@
 """Options that several verbs share."""
 
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,22 +11,7 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a field of the recipe; repeatable."),
 ]
-
-
-class TorchDevice(str, Enum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
-
-
-DeviceOption = Annotated[TorchDevice, typer.Option(help="Where to run.")]
-
-
-class MissingApex(str, Enum):
-    estimate = "estimate"
-    middle = "middle"
-
-
+DeviceOption = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to run.")]
 Data = Annotated[
     Path, typer.Option(help="A corpus as its owners ship it, or a folder with labels.csv.")
 ]
@@ -35,7 +19,7 @@ Labels = Annotated[
     str | None, typer.Option(metavar="SET", help="The corpus's label set: 3-class, 5-class, all.")
 ]
 ApexOption = Annotated[
-    MissingApex,
+    Literal["estimate", "middle"],
     typer.Option(help="For a clip with no apex: the peak of its motion, or its middle."),
 ]
 Cache = Annotated[

@@ -16,9 +16,7 @@ from mer_trainer.cli.options import (
     DeviceOption,
     Epochs,
     Labels,
-    MissingApex,
     Seed,
-    TorchDevice,
 )
 
 
@@ -31,13 +29,13 @@ def train(
         typer.Option(help="Learn from this split, or all. By default train, or else all but test."),
     ] = None,
     labels: Labels = None,
-    apex: ApexOption = MissingApex.estimate,
+    apex: ApexOption = "estimate",
     cache: Cache = None,
     jobs: Jobs = None,
     assignments: Assignments = None,
     epochs: Epochs = None,
     seed: Seed = None,
-    device: DeviceOption = TorchDevice.auto,
+    device: DeviceOption = "auto",
     threads: Threads = None,
 ) -> None:
     """Train a model. If it is stopped, the same command carries on.
@@ -47,14 +45,23 @@ def train(
     limit_threads(threads)
     with needing("train"):
         from mer_trainer import training
-        from mer_trainer.cli.loading import load_dataset
+        from mer_trainer.corpora.dataset import Dataset
         from mer_trainer.corpora.splits import rows_in, shared_subjects, training_rows
         from mer_trainer.recipes import load_recipe
 
     settings = load_recipe(recipe, assignments or (), epochs=epochs, seed=seed)
     notes = Notes()
     with progress() as report:
-        dataset = load_dataset(data, settings.inputs, labels, apex, cache, jobs, notes, report)
+        dataset = Dataset.load(
+            data,
+            settings.inputs,
+            report,
+            labels=labels,
+            apex=apex,
+            cache=cache,
+            jobs=jobs,
+            note=notes.add,
+        )
         rows = rows_in(dataset.samples, split) if split else training_rows(dataset.samples)
         if not rows:
             raise typer.BadParameter("every sample is in the split test", param_hint="--split")
@@ -63,6 +70,6 @@ def train(
             if shared := shared_subjects(dataset.samples, rows):
                 notes.add(f"{len(shared)} subjects are in those splits too, and are no fair test")
             dataset = dataset.subset(rows)
-        info = training.train(settings, dataset, out, report, device=device.value)
+        info = training.train(settings, dataset, out, report, device=device)
     notes.save(out)
     say(f"Trained to a loss of {info.losses[-1]:.3f}. Next: mer export {out} --out BUNDLE")

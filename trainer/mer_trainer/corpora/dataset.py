@@ -46,7 +46,7 @@ class Dataset:
         labels: str | None = None,
         apex: Apex = "estimate",
         cache: Path | None = None,
-        jobs: int = 1,
+        jobs: int | None = None,
         note: Note = unheard,
     ) -> Dataset:
         """`read_corpus`, then `extract`. `note` hears of each row that was repaired or left out."""

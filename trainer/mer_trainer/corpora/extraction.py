@@ -41,7 +41,7 @@ def extract(
     *,
     apex: Apex = "estimate",
     cache: Path | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     report: Report = silent,
 ) -> tuple[Corpus, dict[str, Floats]]:
     """The usable samples, with a note for each of the others, and their features.
@@ -52,7 +52,7 @@ def extract(
         apex: What stands in where a sample has none.
         cache: Where features are kept between calls. By default that is the user's cache folder,
             which is given no pictures of faces.
-        jobs: How many samples are worked on at once.
+        jobs: How many samples are worked on at once; by default one.
         report: Hears of each finished sample.
 
     Returns:
@@ -105,7 +105,7 @@ def stored_features(stored: Floats, spec: MotionSpec) -> Floats:
 
 
 def _results(
-    corpus: Corpus, specs: Specs, apex: Apex, cache: Path | None, jobs: int
+    corpus: Corpus, specs: Specs, apex: Apex, cache: Path | None, jobs: int | None
 ) -> Iterator[_Features | str]:
     """For each sample in turn, its features or what is wrong with it."""
     folder, maps, detector = corpus.folder, MapReader(corpus.folder), lru_cache(load_detector)
