@@ -27,9 +27,10 @@ def test_spotting_scores_against_a_truth_that_is_partly_wrong(recognizer, tmp_pa
         {"onset_s": 1.02, "offset_s": 1.35, "label": "surprise"},  # its event is taken
         {"onset_s": 3.4, "offset_s": 3.8, "label": "positive"},  # found, under another label
         {"onset_s": 5.25, "offset_s": 5.6, "label": "positive"},  # overlaps too little
+        {"onset_s": 6.6, "offset_s": 8.0, "label": "joy"},  # ignored, so not missed
     ]
-    folder = with_truth(tmp_path, events=events, ignore=[[6, 8], [7, 20]])
-    assert values(score_spotting(recognizer, folder)["all"]) == pytest.approx(
+    folder, notes = with_truth(tmp_path, events=events, ignore=[[6, 8], [7, 20]], subject=7), []
+    assert values(score_spotting(recognizer, folder, note=notes.append)["all"]) == pytest.approx(
         {
             "f1": 4 / 7,
             "recall": 2 / 4,
@@ -39,11 +40,20 @@ def test_spotting_scores_against_a_truth_that_is_partly_wrong(recognizer, tmp_pa
             "spot_then_recognise": 2 / 7,
         }
     )
+    assert [note.startswith("the model never says joy") for note in notes] == [True]
 
 
-def test_a_backward_event_is_refused(recognizer, tmp_path):
-    with pytest.raises(InputError, match=r"a\.mp4\.events\.0.*after onset_s"):
-        score_spotting(recognizer, with_truth(tmp_path, events=[{"onset_s": 2, "offset_s": 1}]))
+@pytest.mark.parametrize(
+    ("recording", "cause"),
+    [
+        ({"events": [{"onset_s": 2, "offset_s": 1}]}, r"a\.mp4\.events\.0.*after onset_s"),
+        ({"events": [], "ignore": [[5, 2]]}, "must end after its start"),
+        ({"events": [{"onset_s": 30, "offset_s": 40}]}, "ends at 9.0 s.*times are in seconds"),
+    ],
+)
+def test_times_that_cannot_be_meant_are_refused(recognizer, tmp_path, recording, cause):
+    with pytest.raises(InputError, match=cause):
+        score_spotting(recognizer, with_truth(tmp_path, **recording))
 
 
 def test_label_scores_are_pooled_and_an_abstention_is_a_miss():

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mer_sdk.cli.console import Jobs, RayAddress, Threads, limit_threads, printable, progress
+from mer_sdk.cli.console import Jobs, RayAddress, Threads, limit_threads, printable, progress, say
 from mer_sdk.cli.options import Sensitivity
 from mer_sdk.errors import InputError, needing
 from mer_trainer.cli.notes import Notes
@@ -70,10 +71,14 @@ def evaluate(
     if model is None or _is_bundle(model):
         if folds or cross_corpus or assignments or epochs or seed is not None or ray:
             raise typer.BadParameter("folds and training settings need a recipe, not a bundle")
+        if jobs or cache:
+            say("--jobs and --cache are for a recipe; a bundle takes --threads")
         _score_bundle(model, data, out, split, labels, apex, device, sensitivity, threads)
         return
     if out is None:
         raise typer.BadParameter("a recipe needs a folder for its folds", param_hint="--out")
+    if sensitivity != 1:
+        raise typer.BadParameter("it is for a bundle, not a recipe", param_hint="--sensitivity")
     if folds and cross_corpus:
         raise typer.BadParameter("give --folds or --cross-corpus, not both")
 
@@ -136,39 +141,36 @@ def _score_bundle(
     threads: int | None,
 ) -> None:
     from mer_sdk import Config, Recognizer
-    from mer_sdk.bundle import Bundle
+    from mer_sdk.bundle import MANIFEST, default_folder
     from mer_sdk.files import require_vacant
     from mer_trainer.corpora.splits import count_seen
     from mer_trainer.corpora.truth import TRUTH
     from mer_trainer.evaluation.recognition import classify_samples, score_results
     from mer_trainer.evaluation.spotting import score_spotting
 
+    data = data.parent if data.name == TRUTH else data
     spotting = (data / TRUTH).exists()
-    if spotting and split:
-        raise typer.BadParameter(f"{TRUTH} has no splits", param_hint="--split")
+    if spotting and (split or labels):
+        raise typer.BadParameter(f"--split and --labels are for cut samples, not for {TRUTH}")
     if out:
         require_vacant(out)
     config, notes = Config(sensitivity=sensitivity, threads=threads or 1), Notes()
-    with Recognizer(model, device, config) as recognizer, progress() as report:
+    bundle = Path(model) if model else default_folder()
+    with Recognizer(bundle, device, config) as recognizer, progress() as report:
         if spotting:
-            results, scores = [], score_spotting(recognizer, data, report)
+            results, scores = [], score_spotting(recognizer, data, report, note=notes.add)
         else:
             results = classify_samples(
                 recognizer, data, split, report, labels=labels, apex=apex, note=notes.add
             )
             scores = score_results(results)
-    provenance = Bundle.load(model).manifest.provenance
+    provenance = json.loads((bundle / MANIFEST).read_bytes()).get("provenance", {})
     if seen := count_seen((sample for sample, _ in results), provenance.get("seen", ())):
         notes.add(
             f"{model} was trained on at least {seen} of these samples: its scores are too high"
         )
-    _publish(
-        scores,
-        {name: provenance[name] for name in _COSTS if name in provenance},
-        results,
-        notes,
-        out,
-    )
+    cost = {name: provenance[name] for name in _COSTS if name in provenance}
+    _publish(scores, cost, results, notes, out)
 
 
 def _publish(

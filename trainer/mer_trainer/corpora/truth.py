@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PositiveFloat,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from mer_sdk.errors import InputError
 from mer_sdk.files import first_problem
@@ -36,11 +43,22 @@ class Recording(BaseModel):
         groups: Conditions to break the scores down by, such as {"lighting": "dim"}.
     """
 
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
     events: list[TrueEvent]
     ignore: list[tuple[float, float]] = []
-    fps: float | None = None
+    fps: PositiveFloat | None = None
     subject: str | None = None
     groups: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _stretches_run_forward(self) -> Recording:
+        if any(end <= start for start, end in self.ignore):
+            raise ValueError("each stretch to ignore must end after its start")
+        return self
+
+    def ignores(self, time_s: float) -> bool:
+        return any(start <= time_s <= end for start, end in self.ignore)
 
 
 _SCHEMA = TypeAdapter(dict[str, Recording])
@@ -57,6 +75,9 @@ def read_truth(folder: Path) -> dict[str, Recording]:
         raise InputError(f"{path}: {first_problem(error)}") from error
     if not recordings:
         raise InputError(f"{path} lists no videos")
+    recordings = {name.replace("\\", "/"): recording for name, recording in recordings.items()}
+    if missing := [name for name in recordings if not (folder / name).exists()]:
+        raise InputError(f"{path} lists {missing[0]}, which is not there")
     return recordings
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from mer_sdk import Prediction, Recognizer
 from mer_sdk.arrays import Floats
 from mer_sdk.errors import InputError
-from mer_sdk.faces.yunet import load_detector
 from mer_trainer.corpora.extraction import UNUSABLE, Apex, sample_clip
 from mer_trainer.corpora.maps import MapReader
 from mer_trainer.corpora.notes import Note, unheard
@@ -44,13 +43,12 @@ def classify_samples(
     if unknown := {sample.label for sample in samples} - set(recognizer.labels):
         raise InputError(
             f"{folder}: the model knows {', '.join(recognizer.labels)}, "
-            f"but not {', '.join(sorted(unknown))}"
+            f"but not {', '.join(sorted(unknown))}: choose the data's label set with --labels"
         )
 
-    maps, detector = MapReader(corpus.folder), load_detector(recognizer.config.face_model)
+    maps, detector, needs = MapReader(corpus.folder), recognizer.detector, recognizer.needs
 
     def classify(sample: Sample) -> Prediction:
-        needs = recognizer.needs
         if needs.movement and (motion := maps.read(sample)) is not None:
             return recognizer.classify_motion(motion.transpose(1, 2, 0))
         return recognizer.classify_clip(sample_clip(corpus.folder, sample, detector, needs, apex))
