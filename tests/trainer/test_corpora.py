@@ -65,9 +65,10 @@ def test_the_challenges_list_picks_and_labels_the_composite(shelf, tmp_path):
         ("smic-01", "positive"),
     ]
     assert any("s9_x was not found" in note for note in corpus.notes)
-    (tmp_path / "combined_3class_gt.csv").write_text("\n".join([*rows, "samm,1,001_1_1,7"]))
-    with pytest.raises(InputError, match="line 5: expected"):
-        read_corpus(tmp_path)
+    for faulty in ("samm,1,001_1_1,7", "casme ii,sub01,EP02_01f,0"):
+        (tmp_path / "combined_3class_gt.csv").write_text("\n".join([*rows, faulty]))
+        with pytest.raises(InputError, match="line 5: expected"):
+            read_corpus(tmp_path)
 
 
 def test_label_sets(shelf):

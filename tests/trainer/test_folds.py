@@ -124,7 +124,7 @@ def test_a_prescribed_split_keeps_its_people_apart_and_folds_are_limited():
 
 
 def test_the_test_split_is_trained_on_only_when_asked(folder, tmp_path):
-    changes = [{"split": "Test" if row < 10 else "dev"} for row in range(36)]
+    changes = [{"split": "Testing" if row < 10 else "dev"} for row in range(36)]
     write_table(
         tmp_path,
         [

@@ -141,3 +141,9 @@ def test_leading_zeros_make_no_second_subject_and_a_repeated_sample_is_noted(tmp
     samples = read_table(tmp_path, (notes := []).append)
     assert [sample.subject for sample in samples] == ["007", "007", "S01", "S01", "s10", "8"]
     assert notes == ["labels.csv, line 7: the same sample as line 2"]
+
+
+def test_a_column_that_is_nearly_one_of_ours_is_noted(tmp_path):
+    header = "file,subject,label,onset_s,Apex Frame,AU,Notes,age,gender,source"
+    (tmp_path / "labels.csv").write_text(f"{header}\na,1,x,0.5,9,4,,,,")
+    assert [note.split()[-1] for note in read_corpus(tmp_path).notes] == ["onset", "apex", "aus"]

@@ -12,7 +12,7 @@ from mer_trainer.corpora.sheets import read_sheets, records
 
 MEGC_LIST = "combined_3class_gt.csv"
 _CORPORA = ("casme2", "samm", "smic")
-_EXPECTED = "expected a corpus, a subject, a clip, and 0, 1 or 2"
+_EXPECTED = "expected casme2, samm or smic, a subject, a clip, and 0, 1 or 2"
 _CLASSES = {"0": "negative", "1": "positive", "2": "surprise"}
 
 
@@ -39,10 +39,12 @@ def read_megc_list(path: Path, shipments: list[Shipment], note: Note) -> dict[st
 def _listed(path: Path) -> Iterator[Row]:
     for sheet in read_sheets(path):
         for number, row in records(sheet, ["corpus", "subject", "clip", "label"]).items():
-            if (corpus := row.get("corpus", "").lower()) in _CORPORA:
-                if len(row) < 4 or not (label := _CLASSES.get(row["label"].removesuffix(".0"))):
-                    raise InputError(f"{path}, line {number}: {_EXPECTED}")
+            corpus = row.get("corpus", "").lower()
+            label = _CLASSES.get(row.get("label", "").removesuffix(".0"))
+            if corpus in _CORPORA and label and len(row) == 4:
                 yield row | {"corpus": corpus, "label": label}
+            elif corpus in _CORPORA or label:  # a title or a header has neither
+                raise InputError(f"{path}, line {number}: {_EXPECTED}")
 
 
 def _label_set(listed: Iterable[Row]) -> LabelSet:

@@ -4,11 +4,14 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 
 from mer_sdk.errors import InputError, needing
+from mer_trainer.corpora.notes import Note, unheard
 
 SHEET_SUFFIXES = (".csv", ".xlsx", ".xls")
+_NEAR = 0.61  # as ApexFrame is to apex, and Notes is not to onset
 
 Sheet = list[list[str]]
 Records = dict[int, dict[str, str]]
@@ -26,7 +29,10 @@ def read_sheets(path: Path) -> list[Sheet]:
 
 
 def find_records(
-    sheets: list[Sheet], columns: Mapping[str, str], optional: Iterable[str] = ()
+    sheets: list[Sheet],
+    columns: Mapping[str, str],
+    optional: Iterable[str] = (),
+    note: Note = unheard,
 ) -> Records | None:
     """The rows below the first header that has these columns; None if no sheet has one.
 
@@ -34,6 +40,7 @@ def find_records(
         sheets: Title rows, empty rows and other columns are passed over.
         columns: Each field's heading. Case, spaces and punctuation make no difference.
         optional: The fields that a header may lack.
+        note: Hears of each other column whose heading is nearly that of a field which is lacking.
     """
     fields = {_bare(heading): field for field, heading in columns.items()}
     required = columns.keys() - optional
@@ -44,6 +51,10 @@ def find_records(
                 if twice := [field for field in columns if header.count(field) > 1]:
                     raise InputError(f"the column {columns[twice[0]]} appears twice")
                 _require_no_overflow(sheet, start)
+                lacking = [name for name, field in fields.items() if field not in header]
+                for cell, field in zip(row, header, strict=True):
+                    if not field and (near := get_close_matches(_bare(cell), lacking, 1, _NEAR)):
+                        note(f"the column {cell} is passed over: rename it if it is {near[0]}")
                 return records(sheet, header, start)
     return None
 

@@ -13,7 +13,7 @@ _MAX_MARKS = 2000
 
 
 def rows_in(samples: Sequence[Sample], split: str | None) -> list[int]:
-    wanted, splits = (split or EVERY_SPLIT).casefold(), _splits(samples)
+    wanted, splits = _plain(split or EVERY_SPLIT), _splits(samples)
     if not (rows := [row for row, name in enumerate(splits) if wanted in (EVERY_SPLIT, name)]):
         names = ", ".join(sorted({*splits, EVERY_SPLIT} - {""}))
         raise InputError(f"no sample is in the split {split!r}: choose {names}")
@@ -44,7 +44,11 @@ def count_seen(samples: Iterable[Sample], marks: Collection[str]) -> int:
 
 
 def _splits(samples: Sequence[Sample]) -> list[str]:
-    return [(sample.split or "").casefold() for sample in samples]
+    return [_plain(sample.split or "") for sample in samples]
+
+
+def _plain(split: str) -> str:
+    return {"training": "train", "testing": "test"}.get(name := split.casefold(), name)
 
 
 def _mark(sample: Sample) -> str:

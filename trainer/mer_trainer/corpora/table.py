@@ -96,7 +96,8 @@ def read_table(path: Path, note: Note = unheard) -> list[Sample]:
         raise InputError(f"{path} has no {TABLE}")
     columns = {name: name for name in Sample.model_fields}
     with naming(table):
-        rows = find_records(read_sheets(table), columns, columns.keys() - _REQUIRED)
+        optional = columns.keys() - _REQUIRED
+        rows = find_records(read_sheets(table), columns, optional, prefixed(note, table.name))
         if rows is None:
             raise InputError(f"no header row with the columns {', '.join(_REQUIRED)}")
         if not rows:
