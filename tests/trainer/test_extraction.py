@@ -10,8 +10,9 @@ import lookalikes
 from lookalikes import APEX, EVENTS, OFFSET, ONSET, save_frames
 from mer_sdk.errors import InputError
 from mer_sdk.features import MotionSpec, adopt_motion_map
+from mer_trainer.corpora.corpus import Corpus
 from mer_trainer.corpora.extraction import extract
-from mer_trainer.corpora.reading import Corpus, read_corpus
+from mer_trainer.corpora.reading import read_corpus
 from mer_trainer.corpora.table import Sample
 
 SPEC = MotionSpec(size=56)

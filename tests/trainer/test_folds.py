@@ -162,6 +162,7 @@ def test_the_command_writes_predictions_and_a_report(folder, maps, tmp_path):
     assert [row["label"] for row in rows] == [s.label for s in maps.samples if s.label != "none"]
     assert {row["subject"] for row in rows} == {"'=1+1", "b", "c"}
     assert len({(row["file"], row["row"]) for row in rows}) == len(rows)
+    assert f"Scored {len(rows)} samples of 3 subjects" in done.stderr
     scores = json.loads((tmp_path / "scores.json").read_text())
     accuracy = np.mean([row["label"] == row["predicted"] for row in rows])
     assert scores["all"]["accuracy"]["value"] == pytest.approx(accuracy)

@@ -75,8 +75,6 @@ def evaluate(
             say("--jobs and --cache are for a recipe; a bundle takes --threads")
         _score_bundle(model, data, out, split, labels, apex, device, sensitivity, threads)
         return
-    if out is None:
-        raise typer.BadParameter("a recipe needs a folder for its folds", param_hint="--out")
     if sensitivity != 1:
         raise typer.BadParameter("it is for a bundle, not a recipe", param_hint="--sensitivity")
     if folds and cross_corpus:
@@ -93,6 +91,8 @@ def evaluate(
         from mer_trainer.recipes import load_recipe
 
     recipe = load_recipe(model, assignments or (), epochs=epochs, seed=seed)
+    if out is None:  # after the recipe, whose name may be a mistyped bundle's
+        raise typer.BadParameter("a recipe needs a folder for its folds", param_hint="--out")
     notes = Notes()
     with progress() as report:
         dataset = Dataset.load(
@@ -180,8 +180,11 @@ def _publish(
     notes: Notes,
     out: Path | None,
 ) -> None:
+    from mer_trainer.corpora.corpus import summary
     from mer_trainer.evaluation.report import save_predictions, save_scores, score_table
 
+    if results:
+        say(f"Scored {summary([sample for sample, _ in results])}")
     for line in score_table(scores, cost):
         print(printable(line))
     if out:

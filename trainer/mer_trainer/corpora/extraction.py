@@ -79,7 +79,7 @@ def sample_clip(
 ) -> Clip:
     """The face of a clip or a photo, as a model with these needs is shown it."""
     if is_photo(sample) and not needs.movement:
-        return Photo.find(folder, sample, detector).clip(needs)
+        return Photo.find(folder / sample.file, detector, sample.row).clip(needs)
     with naming(folder / sample.file):
         peak = sample.apex
         if peak is None and apex == "middle":
@@ -113,7 +113,7 @@ def _results(
 
     def of_photo(sample: Sample) -> _Features:
         def find() -> Floats:
-            pose = Photo.find(folder, sample, detector()).pose
+            pose = Photo.find(folder / sample.file, detector(), sample.row).pose
             return np.array([pose.scale, pose.origin])
 
         pose = kept.get(sample_files(folder, sample), (detector().name, sample.row), find)

@@ -37,10 +37,9 @@ class Photo:
     pose: Pose
 
     @classmethod
-    def find(cls, folder: Path, sample: Sample, detector: Detector) -> "Photo":
+    def find(cls, path: Path, detector: Detector, row: int | None = None) -> "Photo":
         """A small square picture is taken to be cut out around a face, even if none is found."""
-        path = folder / sample.file
-        grey = _read(path, sample.row).grey
+        grey = _read(path, row).grey
         with naming(path):
             try:
                 pose = Pose.of_landmarks(largest_face(detector, grey))
@@ -49,7 +48,7 @@ class Photo:
                 if not height == width <= _LARGEST_CUT_OUT or grey.min() == grey.max():
                     raise
                 pose = Pose(width, 0) @ _CUT_OUT_POSE
-        return cls(path, sample.row, pose)
+        return cls(path, row, pose)
 
     def clip(self, needs: Needs) -> Clip:
         return photo_clip(_read(self.path, self.row), self.pose, needs)

@@ -16,8 +16,6 @@ from mer_trainer.corpora.sheets import SHEET_SUFFIXES
 from mer_trainer.corpora.survey import Survey
 from mer_trainer.corpora.table import NO_EXPRESSION, TABLE, Sample, find_table, read_table
 
-__all__ = ["Corpus", "read_corpus"]
-
 _EXPECTED = (
     f"expected a {TABLE} or labels.xlsx with the columns file, subject and label, or the owner's "
     f"spreadsheet and frame folders of {', '.join(layout.title for layout in LAYOUTS)}"

@@ -10,7 +10,6 @@ from mer_sdk.faces.yunet import load_detector
 from mer_sdk.features import InputSpec
 from mer_sdk.files import staged
 from mer_trainer.corpora.photos import LazyCrops, Photo
-from mer_trainer.corpora.table import Sample
 from mer_trainer.explanation.drawing import describe_scores
 from mer_trainer.models.dffvit import DffVit
 from mer_trainer.models.network import Network
@@ -21,8 +20,7 @@ def draw_attention(network: Network, spec: InputSpec, photo: Path, out: Path) ->
     """Write the face beside each stage's map. Returns the scores."""
     backbone = network.backbone
     assert isinstance(backbone, DffVit)
-    found = Photo.find(Path(), Sample(file=str(photo), subject="", label=""), load_detector())
-    crop = LazyCrops(found, spec).make()
+    crop = LazyCrops(Photo.find(photo, load_detector()), spec).make()
     batch = torch.from_numpy(crop).float()[None]
     scores = dict(zip(network.vocabulary.labels, network(batch)["scores"][0].tolist(), strict=True))
     maps = backbone.attention_maps(batch)
