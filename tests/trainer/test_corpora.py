@@ -65,9 +65,10 @@ def test_the_challenges_list_picks_and_labels_the_composite(shelf, tmp_path):
         ("smic-01", "positive"),
     ]
     assert any("s9_x was not found" in note for note in corpus.notes)
-    (tmp_path / "combined_3class_gt.csv").write_text("\n".join([*rows, "samm,1,001_1_1,7"]))
-    with pytest.raises(InputError, match="line 5: expected"):
-        read_corpus(tmp_path)
+    for faulty in ("samm,1,001_1_1,7", "casme ii,sub01,EP02_01f,0"):
+        (tmp_path / "combined_3class_gt.csv").write_text("\n".join([*rows, faulty]))
+        with pytest.raises(InputError, match="line 5: expected"):
+            read_corpus(tmp_path)
 
 
 def test_label_sets(shelf):
@@ -87,6 +88,12 @@ def test_the_fullest_copy_is_read_and_of_equals_the_least_altered(tmp_path):
     assert {s.file.split("/")[0] for s in read_corpus(tmp_path).samples} == {"RAW"}
     shutil.rmtree(tmp_path / "RAW/sub02")
     assert {s.file.split("/")[0] for s in read_corpus(tmp_path).samples} == {"Cropped"}
+
+
+def test_smic_has_no_table_to_be_beside_so_its_whole_frames_are_read(shelf, tmp_path):
+    for copy in ("SMIC_all_cropped", "SMIC_all_raw"):
+        (tmp_path / copy).symlink_to(shelf / "smic/SMIC_all_raw")
+    assert {s.file.split("/")[0] for s in read_corpus(tmp_path).samples} == {"SMIC_all_raw"}
 
 
 def one_row(folder, cells, frames):

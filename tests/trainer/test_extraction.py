@@ -10,8 +10,9 @@ import lookalikes
 from lookalikes import APEX, EVENTS, OFFSET, ONSET, save_frames
 from mer_sdk.errors import InputError
 from mer_sdk.features import MotionSpec, adopt_motion_map
+from mer_trainer.corpora.corpus import Corpus
 from mer_trainer.corpora.extraction import extract
-from mer_trainer.corpora.reading import Corpus, read_corpus
+from mer_trainer.corpora.reading import read_corpus
 from mer_trainer.corpora.table import Sample
 
 SPEC = MotionSpec(size=56)
@@ -127,6 +128,7 @@ def test_unusable_samples_are_left_out_and_listed(tmp_path):
         "apex, frame 50 counted from 0, is past the clip's end": {"file": "good", "apex": 50},
         "say which map of this stack": {"file": "maps.npy"},
         "no row 1": {"file": "maps.npy", "row": 1},
+        "a photograph is no motion map": {"file": f"good/{APEX}.png"},
     }
     kept, motion = motions(listing(tmp_path, *faults.values(), {"file": "good"}), SPEC)
     assert [sample.file for sample in kept.samples] == ["good"]

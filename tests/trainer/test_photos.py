@@ -150,6 +150,13 @@ def test_an_incomplete_corpus_says_what_is_missing(tmp_path):
         load(raf)
 
 
+def test_a_stray_table_beside_class_folders_is_only_noted(tmp_path):
+    class_folders(tmp_path)
+    write(tmp_path / "people.csv", "name,age\nanna,30\n")
+    corpus = read_corpus(tmp_path, photos=True)
+    assert (len(corpus.samples), corpus.notes) == (4, ["people.csv is no known table"])
+
+
 def test_a_photo_with_no_face_or_no_pixels_is_left_out_and_listed(tmp_path):
     class_folders(tmp_path)
     write(tmp_path / "train/Calm/wall.png", np.full((300, 200), 99, np.uint8))
@@ -166,10 +173,12 @@ def test_only_the_training_split_is_learnt_from_and_the_rest_is_scored(tmp_path)
     class_folders(photos := tmp_path / "photos")
     mer_here("train", *small_options("dffvit"), "--data", photos, "--out", tmp_path / "run")
     assert Checkpoint.load(tmp_path / "run").info.samples == 2
+    shutil.copy(photos / "test/Calm/test.png", photos / "train/Calm")
     mer_here("evaluate", *small_options("dffvit"), "--data", photos, "--out", tmp_path / "scores")
     with (tmp_path / "scores/predictions.csv").open(encoding="utf-8-sig") as file:
         scored = [row["file"] for row in csv.DictReader(file)]
     assert scored == ["test/Calm/test.png", "test/Glad/test.png"]
+    assert "1 samples are kept from training" in (tmp_path / "scores/data-notes.txt").read_text()
 
 
 def test_no_picture_of_a_face_is_cached_unasked(clips, cache, tmp_path):

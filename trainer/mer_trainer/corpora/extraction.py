@@ -41,7 +41,7 @@ def extract(
     *,
     apex: Apex = "estimate",
     cache: Path | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     report: Report = silent,
 ) -> tuple[Corpus, dict[str, Floats]]:
     """The usable samples, with a note for each of the others, and their features.
@@ -52,7 +52,7 @@ def extract(
         apex: What stands in where a sample has none.
         cache: Where features are kept between calls. By default that is the user's cache folder,
             which is given no pictures of faces.
-        jobs: How many samples are worked on at once.
+        jobs: How many samples are worked on at once; by default one.
         report: Hears of each finished sample.
 
     Returns:
@@ -79,7 +79,7 @@ def sample_clip(
 ) -> Clip:
     """The face of a clip or a photo, as a model with these needs is shown it."""
     if is_photo(sample) and not needs.movement:
-        return Photo.find(folder, sample, detector).clip(needs)
+        return Photo.find(folder / sample.file, detector, sample.row).clip(needs)
     with naming(folder / sample.file):
         peak = sample.apex
         if peak is None and apex == "middle":
@@ -105,7 +105,7 @@ def stored_features(stored: Floats, spec: MotionSpec) -> Floats:
 
 
 def _results(
-    corpus: Corpus, specs: Specs, apex: Apex, cache: Path | None, jobs: int
+    corpus: Corpus, specs: Specs, apex: Apex, cache: Path | None, jobs: int | None
 ) -> Iterator[_Features | str]:
     """For each sample in turn, its features or what is wrong with it."""
     folder, maps, detector = corpus.folder, MapReader(corpus.folder), lru_cache(load_detector)
@@ -113,7 +113,7 @@ def _results(
 
     def of_photo(sample: Sample) -> _Features:
         def find() -> Floats:
-            pose = Photo.find(folder, sample, detector()).pose
+            pose = Photo.find(folder / sample.file, detector(), sample.row).pose
             return np.array([pose.scale, pose.origin])
 
         pose = kept.get(sample_files(folder, sample), (detector().name, sample.row), find)
