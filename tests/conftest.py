@@ -7,6 +7,7 @@ import pytest
 def pytest_configure():
     # The networks are tiny, and on a busy machine torch's threads mostly wait for each other.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # some tests import it before the SDK
     # Imported here, so that the GPU tests can run on a machine without these.
     try:
         from hypothesis import settings

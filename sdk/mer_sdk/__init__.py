@@ -1,5 +1,6 @@
 """Finds and labels facial micro-expressions in video and live cameras."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,9 @@ __all__ = [
     "Summary",
     "Update",
 ]
+
+# Otherwise onnxruntime, once imported, stores an id for this machine and reports to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # These load OpenCV and Numba, which `mer --help` should not wait for.
 _LAZY = {"Camera": "mer_sdk.frames", "Recognizer": "mer_sdk.recognizer", "Stream": "mer_sdk.stream"}

@@ -31,6 +31,12 @@ def test_jsonl_is_the_python_result(recognizer):
     assert [json.loads(line) for line in done.stdout.splitlines()] == expected
 
 
+def test_a_run_leaves_no_telemetry_behind(tmp_path):
+    environment = {"HOME": tmp_path, "XDG_CACHE_HOME": tmp_path}
+    assert mer("recognize", SAMPLE, "--device", "cpu", env=environment).returncode == 0
+    assert not [*tmp_path.rglob("Microsoft")]
+
+
 def test_no_face_is_said_plainly_and_is_no_failure(tmp_path):
     write_video(tmp_path / "wall.mp4", [np.zeros((64, 64, 3), np.uint8)] * 10, 30)
     done = mer("recognize", tmp_path / "wall.mp4")
