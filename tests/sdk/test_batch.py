@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import closing
 from dataclasses import asdict
 
 import cv2
@@ -114,7 +115,19 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_doubled(here, stop):
     assert [result.source for result in batch.done] == ["in/a.mp4"]
     list(batch.run())
     assert sources_of_events() == ["in/a.mp4"] + ["in/b.mp4"] * 4
-    assert [path.name for path in here.glob("out/**/.*")] == [".mer-results"]
+    assert {path.name for path in here.glob("out/**/.*")} <= {".mer-results", ".lock"}
+
+
+def test_two_runs_on_one_folder_are_kept_apart(here):
+    other = Batch(["in/b.mp4"], "out", config=Config(sensitivity=2))
+    with closing(Batch(["in"], "out", device="cpu").run()) as first:
+        next(first)
+        second = mer("recognize", "in", "--out", "out")
+    assert (second.returncode, second.stderr.count("\n")) == (1, 1)
+    assert "out is in use by another run" in second.stderr
+    with pytest.raises(InputError, match=r"made with sensitivity 1\.0"):
+        list(other.run())
+    assert sources_of_events() == ["in/a.mp4"]
 
 
 def test_a_full_disk_is_one_line_and_leaves_the_earlier_results_whole(here):

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Generator, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -87,22 +87,27 @@ class Batch:
         Args:
             jobs: As for `run_jobs`. Likewise `ray`.
             progress: Is told of each frame, if the work is done in this process.
+
+        Raises:
+            InputError: Another run is using the folder.
         """
-        self._store.prepare()
         here = progress and not ray and (jobs or 1) == 1
         work = partial(Job.run, progress=progress) if progress and here else Job.run
         failures = []
-        try:
-            yield from self.done
-            for result in run_jobs(work, self._jobs, jobs=jobs, ray=ray, ordered=False):
-                if result.summary is None:
-                    failures.append(result)
-                yield result
-        except BaseException:
-            with suppress(OSError):  # the first error is the one to tell
-                self._store.publish(failures, report=self._report)
-            raise
-        self.written = self._store.publish(failures, report=self._report)
+        results = run_jobs(work, self._jobs, jobs=jobs, ray=ray, ordered=False)
+        with self._store.claimed():
+            try:
+                yield from self.done
+                with closing(results):  # so that the workers have ended before the tables are made
+                    for result in results:
+                        if result.summary is None:
+                            failures.append(result)
+                        yield result
+            except BaseException:
+                with suppress(OSError):  # the first error is the one to tell
+                    self._store.publish(failures, report=self._report)
+                raise
+            self.written = self._store.publish(failures, report=self._report)
 
 
 def _models(model: str | os.PathLike[str] | None, device: Device, config: Config) -> Models:

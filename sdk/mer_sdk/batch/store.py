@@ -9,9 +9,12 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from mer_sdk.batch.result import Result, Settings, same_size, stamp_of
 from mer_sdk.errors import InputError
@@ -25,6 +28,7 @@ from mer_sdk.outputs.tables import Row, rows, write_csv
 EVENTS, SUMMARY, REPORT, SOURCES = "events.csv", "summary.csv", "report.html", "sources"
 RESULT, SCENE, VIDEO = "result.json", "scene.json", "annotated.mp4"
 _PUBLISHED = (EVENTS, SUMMARY, REPORT)
+_LOCK = ".lock"
 _SUMMARY_COUNTS = ("frames", "seconds", "faces", "usable_s", "dropped_frames", "retimed_frames")
 
 
@@ -44,11 +48,10 @@ class Store:
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder, self._sources = folder, folder.absolute() / SOURCES
+        self._settings = settings
         if (taken := self._published()) and not (self._sources / MARKER).exists():
             raise InputError(f"{taken[0]} was not made by mer: choose another folder")
         results = self._load()
-        for result in results.values():
-            self.require_same(result, settings)
         slots = [Slot(r.source, Path(r.path), r.route, place, r) for place, r in results.items()]
         self._by_path = {slot.path: slot for slot in slots}
         self._by_route = {slot.route: slot for slot in slots}
@@ -77,14 +80,22 @@ class Store:
         folder = self._sources / f"{title}-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
         return Slot(str(path) if namesake else name, path, route, folder, None)
 
-    def prepare(self) -> None:
-        """Make the folder, and clear away what a killed run was in the middle of writing."""
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Make the folder, and keep other runs out. The system frees a killed run's lock."""
         self._sources.mkdir(parents=True, exist_ok=True)
         (self._sources / MARKER).touch()
-        patterns = [f".{name}.*/" for name in _PUBLISHED]
-        patterns.append(f"{SOURCES}/*-{'[0-9a-f]' * 8}/.*/")
-        for leftover in [path for pattern in patterns for path in self.folder.glob(pattern)]:
-            shutil.rmtree(leftover, ignore_errors=True)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self._sources / _LOCK, timeout=0, thread_local=False))
+            except Timeout:
+                raise InputError(
+                    f"{self.folder} is in use by another run: wait, or choose another folder"
+                ) from None
+            self._load()  # a run with other settings may have come and gone since it was opened
+            self._sweep()
+            stack.callback(self._sweep)
+            yield
 
     def publish(self, failures: Iterable[Result], *, report: bool) -> list[Path]:
         """Write the tables, for every recording of this run and of earlier ones."""
@@ -106,7 +117,17 @@ class Store:
         return [path for name in _PUBLISHED if (path := self.folder / name).exists()]
 
     def _load(self) -> dict[Path, Result]:
-        return {file.parent: Result.load(file) for file in self._sources.glob(f"*/{RESULT}")}
+        results = {file.parent: Result.load(file) for file in self._sources.glob(f"*/{RESULT}")}
+        for result in results.values():
+            self.require_same(result, self._settings)
+        return results
+
+    def _sweep(self) -> None:
+        """Clear away what a killed run or worker was in the middle of writing."""
+        patterns = [f".{name}.*/" for name in _PUBLISHED]
+        patterns.append(f"{SOURCES}/*-{'[0-9a-f]' * 8}/.*/")
+        for leftover in [path for pattern in patterns for path in self.folder.glob(pattern)]:
+            shutil.rmtree(leftover, ignore_errors=True)
 
 
 def _route(folder: Path, path: Path) -> str:

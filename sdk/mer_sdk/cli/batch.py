@@ -21,8 +21,6 @@ from mer_sdk.outputs.words import count
 def run_batch(batch: Batch, output: Format | None, jobs: int | None, ray: str | None) -> None:
     total, statuses = len(batch.sources), Counter[str]()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the tables are written
-    if batch.done:
-        say(f"{len(batch.done)} of {total} already done")
     # Left to itself, Rich would send stdout through the bars' console, which is stderr.
     bars = Progress(
         console=Console(stderr=True, soft_wrap=True),
@@ -40,6 +38,8 @@ def run_batch(batch: Batch, output: Format | None, jobs: int | None, ray: str | 
         printer = stack.enter_context(Printer(output, batch.sources)) if output else None
         results = stack.enter_context(closing(batch.run(jobs=jobs, ray=ray, progress=show)))
         for number, result in enumerate(results, start=1):
+            if number == 1 and batch.done:  # only now is the folder known to be free
+                say(f"{len(batch.done)} of {total} already done")
             statuses[result.status] += 1
             bars.advance(overall)
             bars.reset(current, visible=False)
