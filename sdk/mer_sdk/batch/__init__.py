@@ -80,21 +80,28 @@ class Batch:
             self.sources.append(job.slot.source)
 
     def run(
-        self, *, jobs: int | None = None, ray: str | None = None, progress: Progress | None = None
+        self,
+        *,
+        jobs: int | None = None,
+        ray: str | None = None,
+        fork: bool = False,
+        progress: Progress | None = None,
     ) -> Generator[Result, None, None]:
         """Each recording's result, as it comes. The tables are written at the end, or on a stop.
 
         Args:
-            jobs: As for `run_jobs`. Likewise `ray`.
+            jobs: As for `run_jobs`. Likewise `ray` and `fork`.
             progress: Is told of each frame, if the work is done in this process.
 
         Raises:
             InputError: Another run is using the folder.
         """
-        here = progress and not ray and (jobs or 1) == 1
-        work = partial(Job.run, progress=progress) if progress and here else Job.run
+        if not ray:
+            jobs = min(jobs or 1, len(self._jobs))
+        is_here = jobs == 1 and not ray
+        work = partial(Job.run, progress=progress) if progress and is_here else Job.run
         failures = []
-        results = run_jobs(work, self._jobs, jobs=jobs, ray=ray, ordered=False)
+        results = run_jobs(work, self._jobs, jobs=jobs, ray=ray, ordered=False, fork=fork)
         with self._store.claimed():
             try:
                 yield from self.done

@@ -78,6 +78,8 @@ def recognize(
             raise typer.BadParameter("it needs --out FOLDER", param_hint=option)
     if out and output in DOCUMENTS:
         raise typer.BadParameter(f"--out writes {output} for each source", param_hint="--format")
+    if jobs and jobs > 1:
+        threads = threads or 1  # or every worker's libraries would reach for every core
     config = configure(sensitivity, emotions, faces, threads, gpu, interval)
     parsed = [parse_source(name) for name in sources]
 

@@ -17,6 +17,8 @@ from mer_sdk.frames import Frame
 from mer_sdk.outputs.lines import summary_line
 from mer_sdk.outputs.words import count
 
+_FRAMES_A_DRAWING = 50
+
 
 def run_batch(batch: Batch, output: Format | None, jobs: int | None, ray: str | None) -> None:
     total, statuses = len(batch.sources), Counter[str]()
@@ -25,18 +27,21 @@ def run_batch(batch: Batch, output: Format | None, jobs: int | None, ray: str | 
     bars = Progress(
         console=Console(stderr=True, soft_wrap=True),
         transient=True,
+        auto_refresh=False,  # which takes a thread, and a process with one cannot safely fork
         disable=not sys.stderr.isatty(),
         redirect_stdout=sys.stdout.isatty(),
     )
     overall, current = bars.add_task("Recordings", total=total), bars.add_task("", visible=False)
 
     def show(doing: str, frame: Frame) -> None:
-        bars.update(current, description=doing, completed=frame.time_s, total=frame.end_s)
-        bars.update(current, visible=True)
+        if frame.index % _FRAMES_A_DRAWING == 0:
+            bars.update(current, description=doing, completed=frame.time_s, total=frame.end_s)
+            bars.update(current, visible=True, refresh=True)
 
     with bars, ExitStack() as stack:
         printer = stack.enter_context(Printer(output, batch.sources)) if output else None
-        results = stack.enter_context(closing(batch.run(jobs=jobs, ray=ray, progress=show)))
+        results = batch.run(jobs=jobs, ray=ray, fork=True, progress=show)
+        stack.enter_context(closing(results))
         for number, result in enumerate(results, start=1):
             if number == 1 and batch.done:  # only now is the folder known to be free
                 say(f"{len(batch.done)} of {total} already done")
