@@ -20,14 +20,14 @@ from recordings import encode, remux
 PICTURE = np.add.outer(np.arange(48), 2 * np.arange(64)).astype(np.uint8) + 30
 
 
-def save(path, times_ms, *, codec="libx264", pixels="yuv420p", aspect=1, rotation=0):
+def save(path, times_ms, *, codec="libx264", pixels="yuv420p", aspect=1, turn=None):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=25)
         encoder = stream.codec_context
         encoder.width, encoder.height, encoder.pix_fmt = 64, 48, pixels
         encoder.time_base, encoder.sample_aspect_ratio = Fraction(1, 1000), Fraction(aspect)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if turn:
+            stream.set_display_rotation(**turn)
         for time_ms in times_ms:
             frame = av.VideoFrame.from_ndarray(PICTURE, format="gray")
             frame.pts = time_ms
@@ -69,10 +69,12 @@ def test_metadata_need_not_be_utf8(tmp_path):
     assert_shows(next(read_frames(path)), PICTURE)
 
 
-@pytest.mark.parametrize("degrees", [90, 180, 270])
-def test_a_rotation_tag_is_applied(tmp_path, degrees):
-    path = save(tmp_path / "phone.mp4", [0, 40], rotation=degrees)
-    assert_shows(next(read_frames(path)), np.rot90(PICTURE, degrees // 90))
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_rotation_or_mirror_tag_is_applied(tmp_path, degrees, mirrored):
+    path = save(tmp_path / "phone.mp4", [0, 40], turn={"degrees": degrees, "hflip": mirrored})
+    turned = np.rot90(PICTURE, degrees // 90)
+    assert_shows(next(read_frames(path)), np.fliplr(turned) if mirrored else turned)
 
 
 def test_pixels_come_out_square(tmp_path):

@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import av
-import cv2
-import numpy as np
 from av.container import InputContainer
 
-from mer_sdk.arrays import Image
 from mer_sdk.errors import PartialReadError, SourceError
 from mer_sdk.frames.clock import keep_time
 from mer_sdk.frames.damage import Damage
+from mer_sdk.frames.display import Display
 from mer_sdk.frames.frame import Frame
 from mer_sdk.frames.images import require_size
 from mer_sdk.frames.naming import describe, is_url
@@ -25,10 +23,6 @@ _LENIENT: dict[str, Any] = (
 )
 _NETWORK_TIMEOUT_S = 10.0
 _MAX_FAILURES_RUNNING = 100
-# Formats whose first plane is 8-bit luma, which is used where it lies.
-_LUMA_FIRST = {"gray", "nv12", "nv21"} | {
-    f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)
-}
 
 
 def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame, None, None]:
@@ -44,8 +38,8 @@ def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame,
         stamped = _stamp(_decode(container, stream, damage), stream, "dts" if is_avi else "pts")
         for picture, time_s, repaired in keep_time(stamped, 1 / float(stream.guessed_rate or 30)):
             if count == 0:
-                size = _display_size(picture, stream, name)
-            grey, colour = _grey(picture, size), partial(_colour, picture, size)
+                display = Display.of(picture, stream, name)
+            grey, colour = display.grey(picture), partial(display.colour, picture)
             yield Frame(count, time_s, grey, colour, repaired and not is_avi, live, end_s)
             count += 1
 
@@ -130,30 +124,3 @@ def _stamp(
             yield picture, None
         else:  # the same value as with fractions, in a tenth of the time
             yield picture, (ticks - first) * tick.numerator / tick.denominator
-
-
-def _display_size(picture: av.VideoFrame, stream: av.VideoStream, name: str) -> tuple[int, int]:
-    """The width and height with square pixels. Later frames of another size are fitted to it."""
-    width = round(picture.width * (stream.sample_aspect_ratio or 1))
-    require_size(name, width, picture.height)
-    return width, picture.height
-
-
-def _grey(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
-    if picture.format.name not in _LUMA_FIRST:
-        return _upright(picture.to_ndarray(format="gray"), picture, size)
-    plane = picture.planes[0]
-    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-    return _upright(rows[: picture.height, : picture.width], picture, size)
-
-
-def _colour(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
-    return _upright(picture.to_ndarray(format="bgr24"), picture, size)
-
-
-def _upright(pixels: Image, picture: av.VideoFrame, size: tuple[int, int]) -> Image:
-    if pixels.shape[1::-1] != size:
-        pixels = cv2.resize(pixels, size)
-    if quarter_turns := round(picture.rotation / 90) % 4:
-        pixels = cv2.rotate(pixels, 3 - quarter_turns)  # OpenCV numbers its turns clockwise from 0
-    return pixels
