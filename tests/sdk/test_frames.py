@@ -15,7 +15,7 @@ from PIL import Image
 from mer_sdk.errors import InputError, PartialReadError, SourceError
 from mer_sdk.frames import describe, read_frames
 from mer_sdk.frames.clock import keep_time
-from recordings import encode, remux
+from recordings import encode, remux, streaming
 
 PICTURE = np.add.outer(np.arange(48), 2 * np.arange(64)).astype(np.uint8) + 30
 
@@ -41,6 +41,10 @@ def assert_shows(frame, picture):
     assert np.corrcoef(frame.grey.ravel(), picture.ravel())[0, 1] > 0.99
     assert frame.colour.shape == (*picture.shape, 3)
     assert np.abs(frame.colour - picture[..., None].astype(int)).mean() < 3
+
+
+def first_times(frames):
+    return [frame.time_s for frame in itertools.islice(frames, 3)]
 
 
 def test_time_is_the_containers_counted_from_the_first_frame(tmp_path):
@@ -204,6 +208,32 @@ def test_a_folder_is_read_in_natural_order_without_its_litter(tmp_path):
     assert frames == [(0, 1), (0.1, 2), (0.2, 10)]
     with pytest.raises(InputError, match="--fps"):
         next(read_frames(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("numbers", "indices"), [((7, 8, 9, 30, 31), [0, 1, 2, 23, 24]), ((0, 33, 67), [0, 1, 2])]
+)
+def test_missing_pictures_leave_a_gap_and_two_series_are_refused(tmp_path, numbers, indices):
+    for number in numbers:
+        cv2.imwrite(str(tmp_path / f"s01_{number}.png"), PICTURE)
+    frames = [(frame.index, frame.time_s) for frame in read_frames(tmp_path, fps=10)]
+    assert frames == [(index, index / 10) for index in indices]
+    cv2.imwrite(str(tmp_path / f"s01_{numbers[0]} copy.jpg"), PICTURE)
+    with pytest.raises(SourceError, match=r"copy\.jpg.* the same number"):
+        next(read_frames(tmp_path, fps=10))
+
+
+def test_a_stream_with_no_timestamps_is_given_no_made_up_rate(tmp_path, monkeypatch):
+    jpeg = cv2.imencode(".jpg", PICTURE)[1].tobytes()
+    part = b"--next\r\nContent-type: image/jpeg\r\nContent-length: %d\r\n\r\n" % len(jpeg)
+    (path := tmp_path / "camera.mjpg").write_bytes(60 * (part + jpeg + b"\r\n"))
+    with pytest.raises(InputError, match="--fps"):
+        next(read_frames(path))
+    assert first_times(read_frames(path, fps=100)) == [0, 0.01, 0.02]
+    # From a camera, a frame's time is when it came.
+    monkeypatch.setattr("time.perf_counter", itertools.count(5, 0.125).__next__)
+    with streaming(path) as url:
+        assert first_times(read_frames(url)) == [0, 0.125, 0.25]
 
 
 def test_a_broken_picture_keeps_its_place_in_time(tmp_path):

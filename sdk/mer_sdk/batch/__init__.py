@@ -15,7 +15,7 @@ from mer_sdk.batch.store import SCENE, VIDEO, Store
 from mer_sdk.bundle import Bundle
 from mer_sdk.config import Config, Device
 from mer_sdk.frames import Source
-from mer_sdk.frames.finding import find_recordings
+from mer_sdk.frames.finding import find_recordings, may_need_rate
 from mer_sdk.parallel import run_jobs
 
 __all__ = ["Batch", "Result"]
@@ -33,7 +33,7 @@ class Batch:
         sources: Videos, frame folders, and folders with either at any depth.
         out: The results folder.
         model: As for `Recognizer`. Likewise `device` and `config`.
-        fps: The rate of the frame folders.
+        fps: The rate of those that have none of their own, such as frame folders.
         video: Also save a copy of each with its results drawn on it.
         report: Also write a page with timelines, and pictures of each event.
 
@@ -69,7 +69,7 @@ class Batch:
         self._jobs: list[Job] = []
         sources = [sources] if isinstance(sources, str | os.PathLike) else sources
         for path in find_recordings(sources, has_fps=fps is not None):
-            own = settings | {"fps": fps} if path.is_dir() else settings
+            own = settings | {"fps": fps} if may_need_rate(path) else settings
             job = Job(self._store.slot(path), models, own, fps, pictures)
             if earlier := job.slot.earlier:
                 self._store.require_same(earlier, own)

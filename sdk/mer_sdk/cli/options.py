@@ -16,7 +16,7 @@ Format = Literal[LineFormat, "eaf", "vtt"]
 Model = Annotated[Path | None, typer.Option(help="A bundle's folder, in place of the default.")]
 DeviceName = Annotated[Device, typer.Option(help="Where flow and network run.")]
 Faces = Annotated[Landmarks, typer.Option(help="Where the landmarks come from.")]
-Fps = Annotated[float | None, typer.Option(help="The frame rate of a folder of pictures.")]
+Fps = Annotated[float | None, typer.Option(help="The rate of a frame folder or a bare stream.")]
 Sensitivity = Annotated[
     float, typer.Option(min=0.25, max=4, help="Higher finds fainter movements, and more noise.")
 ]

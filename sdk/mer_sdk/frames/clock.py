@@ -4,9 +4,19 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from mer_sdk.errors import InputError
 from mer_sdk.frames.frame import MAX_GAP_S
 
 _T = TypeVar("_T")
+
+
+def require_rate(name: str, fps: float | None) -> float:
+    """The rate of a source that has no timestamps. It is never guessed."""
+    if fps is None:
+        raise InputError(f"{name}: it has no timestamps, so give its frame rate (--fps)")
+    if not 0 < fps < math.inf:
+        raise InputError(f"fps must be above 0, got {fps}")
+    return fps
 
 
 def keep_time(

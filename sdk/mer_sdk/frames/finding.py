@@ -12,10 +12,14 @@ from mer_sdk.frames.naming import Source, describe, is_device, is_url
 MARKER = ".mer-results"
 """A folder that has this file holds results, whose videos are not recordings."""
 
-_VIDEO_NAME = re.compile(
-    r".*\.(3gp|asf|avi|dv|flv|gif|h264|m2ts|m4v|mkv|mov|mp4|mpe?g|mts|mxf|ogv|ts|vob|webm|wmv|y4m)",
-    re.IGNORECASE | re.DOTALL,
+_BARE = "h?26[45]|hevc|mjpe?g"  # streams with no container
+_WRAPPED = (
+    "3g[p2]|asf|avi|dv|f[l4]v|gif|m2ts?|m[24]v|mkv|mov|mp4|mpe?g|mts|mxf|ogv|qt|ts|vob|webm|wmv|y4m"
 )
+
+
+def may_need_rate(recording: Path) -> bool:
+    return recording.is_dir() or _ends_in(_BARE, recording.name)
 
 
 def expand(source: Source, *, has_fps: bool) -> list[Source]:
@@ -36,6 +40,10 @@ def find_recordings(sources: Iterable[Source], *, has_fps: bool) -> list[Path]:
     return list(found.values())
 
 
+def _ends_in(suffixes: str, name: str) -> bool:
+    return re.search(rf"\.({suffixes})\Z", name, re.IGNORECASE) is not None
+
+
 def _search(folder: Path, has_fps: bool, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     try:
         entries = sorted(folder.iterdir(), key=lambda entry: natural_order(entry.name))
@@ -45,7 +53,7 @@ def _search(folder: Path, has_fps: bool, above: frozenset[Path] = frozenset()) -
     if folder / MARKER in entries or (real := folder.resolve()) in above:  # or a link's loop
         return
     entries = [entry for entry in entries if not entry.name.startswith(".")]
-    videos = {entry for entry in entries if _VIDEO_NAME.fullmatch(entry.name)}
+    videos = {entry for entry in entries if _ends_in(f"{_BARE}|{_WRAPPED}", entry.name)}
     # Pictures that lie beside videos are their thumbnails, unless a frame rate says otherwise.
     if sum(is_picture(entry.name) for entry in entries) > 1 and (has_fps or not videos):
         yield folder

@@ -14,7 +14,7 @@ from mer_sdk.frames.naming import Source, is_device, is_url
 def read_frames(
     source: Source, fps: float | None = None, threads: int = 1
 ) -> Generator[Frame, None, None]:
-    """A source's frames, lazily. `fps` is the rate of a frame folder; other sources have their own.
+    """A source's frames, lazily. `fps` is for those with no rate of their own, as a frame folder.
 
     Raises:
         SourceError: The source cannot be read.
@@ -30,4 +30,4 @@ def read_frames(
     # Late, so that PyAV loads after OpenCV: the other order hangs cv2.imshow.
     from mer_sdk.frames.video import read_video
 
-    return read_video(source, threads)
+    return read_video(source, fps, threads)

@@ -1,16 +1,19 @@
 """Frames from a video file or network stream, by PyAV, at the container's own timestamps."""
 
 import os
+import time
 from collections.abc import Generator, Iterator
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 
 from mer_sdk.errors import PartialReadError, SourceError
-from mer_sdk.frames.clock import keep_time
+from mer_sdk.frames.clock import keep_time, require_rate
 from mer_sdk.frames.damage import Damage
 from mer_sdk.frames.display import Display
 from mer_sdk.frames.frame import Frame
@@ -25,7 +28,9 @@ _NETWORK_TIMEOUT_S = 10.0
 _MAX_FAILURES_RUNNING = 100
 
 
-def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame, None, None]:
+def read_video(
+    source: str | os.PathLike[str], fps: float | None, threads: int
+) -> Generator[Frame, None, None]:
     name = describe(source)
     with _open(source, name) as container:
         stream = _video_stream(container, name)
@@ -35,7 +40,11 @@ def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame,
         live = is_url(source) and (container.size or 0) <= 0 and end_s is None
         # An AVI has no timestamps, and those that FFmpeg makes up for it are out of order.
         is_avi = container.format.name == "avi"
-        stamped = _stamp(_decode(container, stream, damage), stream, "dts" if is_avi else "pts")
+        pictures = _decode(container, stream, damage)
+        if container.format.flags & Flags.no_timestamps.value:
+            stamped = _stamp_bare(pictures, stream.codec_context.framerate or fps, live, name)
+        else:
+            stamped = _stamp(pictures, stream, "dts" if is_avi else "pts")
         for picture, time_s, repaired in keep_time(stamped, 1 / float(stream.guessed_rate or 30)):
             if count == 0:
                 display = Display.of(picture, stream, name)
@@ -124,3 +133,13 @@ def _stamp(
             yield picture, None
         else:  # the same value as with fractions, in a tenth of the time
             yield picture, (ticks - first) * tick.numerator / tick.denominator
+
+
+def _stamp_bare(
+    pictures: Iterator[av.VideoFrame], rate: Fraction | float | None, live: bool, name: str
+) -> Iterator[tuple[av.VideoFrame, float | None]]:
+    """MJPEG, or H.264 with no container, for which FFmpeg would make up 25 frames a second."""
+    if live and rate is None:
+        return ((picture, time.perf_counter()) for picture in pictures)
+    fps = require_rate(name, rate if rate is None else float(rate))
+    return ((picture, index / fps) for index, picture in enumerate(pictures))
