@@ -162,8 +162,14 @@ def test_someone_elses_files_and_newer_formats_are_refused(here):
     (here / "events.csv").write_text("mine")
     with pytest.raises(InputError, match=r"events\.csv was not made by mer"):
         run("in", out=".")
-    run("in/a.mp4")
+    shutil.copytree("in", "project/sources")
+    with pytest.raises(InputError, match=r"sources/[ab]\.mp4 was not made by mer"):
+        run("project", out="project")
+    run("in/a.mp4", report=True)
     (stored,) = here.glob("out/sources/*/result.json")
+    stored.with_name("scene.json").write_text("{")
+    with pytest.raises(InputError, match=r"scene\.json is damaged"):
+        run("in/a.mp4")
     for text, cause in [('{"format": 2}', "has format 2"), ("{", "is damaged")]:
         stored.write_text(text)
         with pytest.raises(InputError, match=cause):
@@ -178,6 +184,7 @@ def test_later_runs_add_to_the_tables_and_redo_only_what_changed(here):
     (here / "in/b.mp4").unlink()
     assert [result.status for result in run("in/a.mp4", "in/b.mp4")] == ["done", "failed"]
     assert sources_of_events() == ["in/a.mp4"] * 4 + ["in/b.mp4"]
+    assert list(pd.read_csv("out/summary.csv").status) == ["done", "failed"]
     assert not [*here.glob("out/**/annotated.mp4")]  # it showed the file as it was
 
 
@@ -194,6 +201,16 @@ def test_a_moved_project_is_not_doubled_and_a_namesake_is_not_mistaken(here, mon
     monkeypatch.chdir(here)
     run("in/a.mp4", out="shared")
     assert sources_of_events("shared") == [str(here / "in/a.mp4"), "in/a.mp4"]
+
+
+def test_a_namesake_does_not_replace_a_recording_that_has_been_put_away(here, monkeypatch):
+    monkeypatch.chdir(here / "in")
+    run("a.mp4", out=here / "out")
+    (here / "in/a.mp4").unlink()
+    monkeypatch.chdir(here)
+    remux("a.mp4", seconds=2.5)
+    run("a.mp4")
+    assert sources_of_events() == [str(here / "a.mp4"), "a.mp4"]
 
 
 @pytest.mark.parametrize("copy", [shutil.copy, shutil.copy2])

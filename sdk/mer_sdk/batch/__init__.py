@@ -14,6 +14,7 @@ from mer_sdk.batch.result import Result, Settings
 from mer_sdk.batch.store import SCENE, VIDEO, Store
 from mer_sdk.bundle import Bundle
 from mer_sdk.config import Config, Device
+from mer_sdk.errors import InputError
 from mer_sdk.frames import Source
 from mer_sdk.frames.finding import find_recordings, may_need_rate
 from mer_sdk.parallel import run_jobs
@@ -111,7 +112,7 @@ class Batch:
                             failures.append(result)
                         yield result
             except BaseException:
-                with suppress(OSError):  # the first error is the one to tell
+                with suppress(OSError, InputError):  # the first error is the one to tell
                     self._store.publish(failures, report=self._report)
                 raise
             self.written = self._store.publish(failures, report=self._report)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -49,16 +51,23 @@ class Result:
 
     @classmethod
     def load(cls, file: Path) -> Result:
-        try:
+        with blaming(file):
             stored = json.loads(file.read_bytes())
             if (version := stored["format"]) == FORMAT:
                 return _SCHEMA.validate_python(stored)
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{file} is damaged: delete it, and it will be made again") from error
         raise InputError(f"{file} has format {version}, and this release reads {FORMAT}: upgrade")
 
 
 _SCHEMA = TypeAdapter(Result)
+
+
+@contextmanager
+def blaming(file: Path) -> Iterator[None]:
+    """Explain a failure to make sense of a stored file."""
+    try:
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{file} is damaged: delete it, and it will be made again") from error
 
 
 def same_size(first_stamp: str, second_stamp: str) -> bool:

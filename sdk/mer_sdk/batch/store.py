@@ -11,12 +11,12 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mer_sdk.batch.result import Result, Settings, same_size, stamp_of
+from mer_sdk.batch.result import Result, Settings, blaming, same_size, stamp_of
 from mer_sdk.errors import InputError
 from mer_sdk.files import writing
 from mer_sdk.frames.finding import MARKER
@@ -49,7 +49,8 @@ class Store:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder, self._sources = folder, folder.absolute() / SOURCES
         self._settings = settings
-        if (taken := self._published()) and not (self._sources / MARKER).exists():
+        taken = [*self._published(), *self._sources.glob("*")]
+        if taken and not (self._sources / MARKER).exists():
             raise InputError(f"{taken[0]} was not made by mer: choose another folder")
         results = self._load()
         slots = [Slot(r.source, Path(r.path), r.route, place, r) for place, r in results.items()]
@@ -68,17 +69,12 @@ class Store:
     def slot(self, given: Path) -> Slot:
         """The same place for the same recording, even if it is named another way or has moved."""
         path, name = Path(os.path.realpath(given)), str(given)
-        namesake = self._by_name.get(name)
-        has_moved = namesake and not namesake.path.exists()
-        twin = self._by_route.get(route := _route(self.folder, path))
-        is_copy = twin and twin.earlier and same_size(twin.earlier.stamp, stamp_of(path))
-        if known := self._by_path.get(path) or (
-            twin if is_copy else namesake if has_moved else None
-        ):
+        route = _route(self.folder, path)
+        if known := self._by_path.get(path) or self._elsewhere(path, name, route):
             return Slot(known.source, path, route, known.folder, known.earlier)
         title = re.sub(r"[^\w.]+", "_", path.name)[:40].lstrip(".")
         folder = self._sources / f"{title}-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
-        return Slot(str(path) if namesake else name, path, route, folder, None)
+        return Slot(str(path) if name in self._by_name else name, path, route, folder, None)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -99,19 +95,40 @@ class Store:
 
     def publish(self, failures: Iterable[Result], *, report: bool) -> list[Path]:
         """Write the tables, for every recording of this run and of earlier ones."""
-        entries: list[tuple[Path | None, Result]] = [*self._load().items()]
-        entries += [(None, failure) for failure in failures]
+        failed = {failure.source: failure for failure in failures}
+        stored = self._load()
+        entries: list[tuple[Path | None, Result]] = []
+        for folder, result in stored.items():
+            if failure := failed.get(result.source):
+                result = replace(result, problem=f"{failure.problem}; its earlier results are kept")
+            entries.append((folder, result))
+        known = {result.source for result in stored.values()}
+        entries += [(None, failure) for name, failure in failed.items() if name not in known]
         entries.sort(key=lambda entry: natural_order(entry[1].source))
         results = [result for _, result in entries]
         with writing(self.folder / EVENTS) as file:
             write_csv(file, (row for r in results for row in rows(r.events, r.source)))
         with writing(self.folder / SUMMARY) as file:
-            write_csv(file, map(_summary_row, results), ["source"])
+            write_csv(file, (_summary_row(r, r.source in failed) for r in results), ["source"])
         if report or (self.folder / REPORT).exists():
             labels = sorted({event.label or "" for result in results for event in result.events})
             with writing(self.folder / REPORT) as file:
                 write_report(file, (_section(*entry) for entry in entries), labels)
         return self._published()
+
+    def _elsewhere(self, path: Path, name: str, route: str) -> Slot | None:
+        """A recording's slot from before it, or the whole project, was moved or copied."""
+
+        def has_its_size(slot: Slot) -> bool:
+            return slot.earlier is not None and same_size(slot.earlier.stamp, stamp_of(path))
+
+        twin, namesake = self._by_route.get(route), self._by_name.get(name)
+        if twin and (has_its_size(twin) or not twin.path.exists()):
+            return twin
+        # A name alone is not enough: every memory card has its C0001.MP4.
+        if namesake and has_its_size(namesake) and not namesake.path.exists():
+            return namesake
+        return None
 
     def _published(self) -> list[Path]:
         return [path for name in _PUBLISHED if (path := self.folder / name).exists()]
@@ -135,11 +152,11 @@ def _route(folder: Path, path: Path) -> str:
     return os.path.relpath(path, folder) if folder.drive == path.drive else str(path)
 
 
-def _summary_row(result: Result) -> Row:
+def _summary_row(result: Result, has_failed: bool) -> Row:
     summary = result.summary
     return {
         "source": result.source,
-        "status": result.status,
+        "status": "failed" if has_failed else result.status,
         "events": len(result.events) if summary else None,
         **{name: getattr(summary, name, None) for name in _SUMMARY_COUNTS},
         "unusable": unusable_line(summary) if summary else None,
@@ -150,5 +167,6 @@ def _summary_row(result: Result) -> Row:
 def _section(folder: Path | None, result: Result) -> Section:
     scene = None
     if folder and (folder / SCENE).exists():
-        scene = json.loads((folder / SCENE).read_bytes())
+        with blaming(folder / SCENE):
+            scene = json.loads((folder / SCENE).read_bytes())
     return Section(result.source, result.problem, result.summary, result.events, scene)

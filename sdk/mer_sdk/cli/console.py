@@ -24,6 +24,8 @@ def say(message: str) -> None:
 
 
 def complain(error: Exception | str) -> None:
+    if isinstance(error, OSError) and error.filename:
+        error = f"{error.filename}: {error.strerror}"
     say(f"mer: {error}")
 
 
