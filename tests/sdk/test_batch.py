@@ -85,7 +85,7 @@ def test_a_mixed_folder_gives_tables_and_one_bad_file_does_not_stop_it(recognize
     assert not [*here.glob("in/out/**/scene.json")]
 
     again = Batch(["in"], "in/out")
-    assert (len(again.sources), len(again.done)) == (6, 5)
+    assert (len(again.sources), len(again.done)) == (6, 4)  # not the failed one, nor the partial
 
 
 def test_a_hostile_name_stays_text(here, short):

@@ -48,19 +48,17 @@ class Job:
     pictures: frozenset[str]
 
     @property
-    def is_current(self) -> bool:
-        """Whether what is stored was made from the recording as it is now."""
-        return self.slot.earlier is not None and self.slot.earlier.stamp == stamp_of(self.slot.path)
-
-    @property
     def is_done(self) -> bool:
-        return self.is_current and all((self.slot.folder / name).exists() for name in self.pictures)
+        """One that was read in part is not: the fault may have been the disk's, and be over."""
+        earlier = self.slot.earlier
+        if earlier is None or earlier.problem or earlier.stamp != stamp_of(self.slot.path):
+            return False
+        return all((self.slot.folder / name).exists() for name in self.pictures)
 
     def run(self, progress: Progress = lambda *_: None) -> Result:
         """A recording that cannot be read is a result too, but is not stored: it is tried again."""
         if not (self.slot.folder.parent / MARKER).exists():
             raise SetupError(f"a worker cannot see {self.slot.folder.parent}: use a shared disk")
-        is_current = self.is_current
         result, sightings = self._analyse(progress)
         if result.summary is None:
             return result
@@ -80,8 +78,9 @@ class Job:
                 self._illustrate(result.events, sightings, aside, progress)
             for name, text in {RESULT: result.to_json(), **texts}.items():
                 aside[name].write_text(text, encoding="utf-8")
-            for name in () if is_current else (RESULT, SCENE, VIDEO):
-                (folder / name).unlink(missing_ok=True)
+            if not (self.slot.earlier and self.slot.earlier.looks_like(result)):
+                for name in (RESULT, SCENE, VIDEO):
+                    (folder / name).unlink(missing_ok=True)
         return result
 
     def _analyse(self, progress: Progress) -> tuple[Result, list[Sighting]]:

@@ -46,6 +46,15 @@ class Result:
     def status(self) -> str:
         return "failed" if self.summary is None else "partial" if self.problem else "done"
 
+    def looks_like(self, other: Result) -> bool:
+        """Whether the pictures that were made for one are true of the other."""
+
+        def outline(result: Result) -> object:
+            moments = [(event.face_id, event.apex_frame, event.label) for event in result.events]
+            return result.stamp, result.problem, moments
+
+        return outline(self) == outline(other)
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1) + "\n"
 
