@@ -11,7 +11,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -95,21 +95,15 @@ class Store:
 
     def publish(self, failures: Iterable[Result], *, report: bool) -> list[Path]:
         """Write the tables, for every recording of this run and of earlier ones."""
-        failed = {failure.source: failure for failure in failures}
-        stored = self._load()
-        entries: list[tuple[Path | None, Result]] = []
-        for folder, result in stored.items():
-            if failure := failed.get(result.source):
-                result = replace(result, problem=f"{failure.problem}; its earlier results are kept")
-            entries.append((folder, result))
-        known = {result.source for result in stored.values()}
-        entries += [(None, failure) for name, failure in failed.items() if name not in known]
+        entries: list[tuple[Path | None, Result]] = [*self._load().items()]
+        entries += [(None, failure) for failure in failures]
         entries.sort(key=lambda entry: natural_order(entry[1].source))
         results = [result for _, result in entries]
         with writing(self.folder / EVENTS) as file:
             write_csv(file, (row for r in results for row in rows(r.events, r.source)))
         with writing(self.folder / SUMMARY) as file:
-            write_csv(file, (_summary_row(r, r.source in failed) for r in results), ["source"])
+            latest = {result.source: result for result in results}  # a failure comes last
+            write_csv(file, map(_summary_row, latest.values()), ["source"])
         if report or (self.folder / REPORT).exists():
             labels = sorted({event.label or "" for result in results for event in result.events})
             with writing(self.folder / REPORT) as file:
@@ -152,11 +146,11 @@ def _route(folder: Path, path: Path) -> str:
     return os.path.relpath(path, folder) if folder.drive == path.drive else str(path)
 
 
-def _summary_row(result: Result, has_failed: bool) -> Row:
+def _summary_row(result: Result) -> Row:
     summary = result.summary
     return {
         "source": result.source,
-        "status": "failed" if has_failed else result.status,
+        "status": result.status,
         "events": len(result.events) if summary else None,
         **{name: getattr(summary, name, None) for name in _SUMMARY_COUNTS},
         "unusable": unusable_line(summary) if summary else None,

@@ -36,7 +36,7 @@ def doctor(
     _report("tensorrt lib", _tensorrt, needed=False)
     _report("cuda", lambda: _gpu_device("cuda", model, gpu), needed=False)
     _report("tensorrt", lambda: _gpu_device("tensorrt", model, gpu), needed=False)
-    _report("training", lambda: _extra("train", "torch", "safetensors", "joblib"), needed=False)
+    _report("training", lambda: _extra("train", "torch", "safetensors"), needed=False)
     _report("export", lambda: _extra("convert", "onnx", "onnxsim", "onnxscript"), needed=False)
     _report("fan", lambda: _extra("fan", "face-alignment"), needed=False)
     _report("ray", lambda: _extra("ray", "ray"), needed=False)

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Generator, Iterator
-from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,7 +41,8 @@ def read_video(
         is_avi = container.format.name == "avi"
         pictures = _decode(container, stream, damage)
         if container.format.flags & Flags.no_timestamps.value:
-            stamped = _stamp_bare(pictures, stream.codec_context.framerate or fps, live, name)
+            own_fps = float(stream.codec_context.framerate or 0)
+            stamped = _stamp_bare(pictures, own_fps or fps, live, name)
         else:
             stamped = _stamp(pictures, stream, "dts" if is_avi else "pts")
         for picture, time_s, repaired in keep_time(stamped, 1 / float(stream.guessed_rate or 30)):
@@ -136,10 +136,10 @@ def _stamp(
 
 
 def _stamp_bare(
-    pictures: Iterator[av.VideoFrame], rate: Fraction | float | None, live: bool, name: str
+    pictures: Iterator[av.VideoFrame], fps: float | None, live: bool, name: str
 ) -> Iterator[tuple[av.VideoFrame, float | None]]:
     """MJPEG, or H.264 with no container, for which FFmpeg would make up 25 frames a second."""
-    if live and rate is None:
+    if live and fps is None:
         return ((picture, time.perf_counter()) for picture in pictures)
-    fps = require_rate(name, rate if rate is None else float(rate))
+    fps = require_rate(name, fps)
     return ((picture, index / fps) for index, picture in enumerate(pictures))
