@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import closing
 from dataclasses import asdict
 
 import cv2
@@ -84,7 +85,7 @@ def test_a_mixed_folder_gives_tables_and_one_bad_file_does_not_stop_it(recognize
     assert not [*here.glob("in/out/**/scene.json")]
 
     again = Batch(["in"], "in/out")
-    assert (len(again.sources), len(again.done)) == (6, 5)
+    assert (len(again.sources), len(again.done)) == (6, 4)  # not the failed one, nor the partial
 
 
 def test_a_hostile_name_stays_text(here, short):
@@ -114,7 +115,19 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_doubled(here, stop):
     assert [result.source for result in batch.done] == ["in/a.mp4"]
     list(batch.run())
     assert sources_of_events() == ["in/a.mp4"] + ["in/b.mp4"] * 4
-    assert [path.name for path in here.glob("out/**/.*")] == [".mer-results"]
+    assert {path.name for path in here.glob("out/**/.*")} <= {".mer-results", ".lock"}
+
+
+def test_two_runs_on_one_folder_are_kept_apart(here):
+    other = Batch(["in/b.mp4"], "out", config=Config(sensitivity=2))
+    with closing(Batch(["in"], "out", device="cpu").run()) as first:
+        next(first)
+        second = mer("recognize", "in", "--out", "out")
+    assert (second.returncode, second.stderr.count("\n")) == (1, 1)
+    assert "out is in use by another run" in second.stderr
+    with pytest.raises(InputError, match=r"made with sensitivity 1\.0"):
+        list(other.run())
+    assert sources_of_events() == ["in/a.mp4"]
 
 
 def test_a_full_disk_is_one_line_and_leaves_the_earlier_results_whole(here):
@@ -149,8 +162,14 @@ def test_someone_elses_files_and_newer_formats_are_refused(here):
     (here / "events.csv").write_text("mine")
     with pytest.raises(InputError, match=r"events\.csv was not made by mer"):
         run("in", out=".")
-    run("in/a.mp4")
+    shutil.copytree("in", "project/sources")
+    with pytest.raises(InputError, match=r"sources/[ab]\.mp4 was not made by mer"):
+        run("project", out="project")
+    run("in/a.mp4", report=True)
     (stored,) = here.glob("out/sources/*/result.json")
+    stored.with_name("scene.json").write_text("{")
+    with pytest.raises(InputError, match=r"scene\.json is damaged"):
+        run("in/a.mp4")
     for text, cause in [('{"format": 2}', "has format 2"), ("{", "is damaged")]:
         stored.write_text(text)
         with pytest.raises(InputError, match=cause):
@@ -165,6 +184,7 @@ def test_later_runs_add_to_the_tables_and_redo_only_what_changed(here):
     (here / "in/b.mp4").unlink()
     assert [result.status for result in run("in/a.mp4", "in/b.mp4")] == ["done", "failed"]
     assert sources_of_events() == ["in/a.mp4"] * 4 + ["in/b.mp4"]
+    assert list(pd.read_csv("out/summary.csv").status) == ["done", "failed"]
     assert not [*here.glob("out/**/annotated.mp4")]  # it showed the file as it was
 
 
@@ -181,6 +201,16 @@ def test_a_moved_project_is_not_doubled_and_a_namesake_is_not_mistaken(here, mon
     monkeypatch.chdir(here)
     run("in/a.mp4", out="shared")
     assert sources_of_events("shared") == [str(here / "in/a.mp4"), "in/a.mp4"]
+
+
+def test_a_namesake_does_not_replace_a_recording_that_has_been_put_away(here, monkeypatch):
+    monkeypatch.chdir(here / "in")
+    run("a.mp4", out=here / "out")
+    (here / "in/a.mp4").unlink()
+    monkeypatch.chdir(here)
+    remux("a.mp4", seconds=2.5)
+    run("a.mp4")
+    assert sources_of_events() == [str(here / "a.mp4"), "a.mp4"]
 
 
 @pytest.mark.parametrize("copy", [shutil.copy, shutil.copy2])

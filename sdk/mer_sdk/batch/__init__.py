@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Generator, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -14,8 +14,9 @@ from mer_sdk.batch.result import Result, Settings
 from mer_sdk.batch.store import SCENE, VIDEO, Store
 from mer_sdk.bundle import Bundle
 from mer_sdk.config import Config, Device
+from mer_sdk.errors import InputError
 from mer_sdk.frames import Source
-from mer_sdk.frames.finding import find_recordings
+from mer_sdk.frames.finding import find_recordings, may_need_rate
 from mer_sdk.parallel import run_jobs
 
 __all__ = ["Batch", "Result"]
@@ -33,7 +34,7 @@ class Batch:
         sources: Videos, frame folders, and folders with either at any depth.
         out: The results folder.
         model: As for `Recognizer`. Likewise `device` and `config`.
-        fps: The rate of the frame folders.
+        fps: The rate of those that have none of their own, such as frame folders.
         video: Also save a copy of each with its results drawn on it.
         report: Also write a page with timelines, and pictures of each event.
 
@@ -69,7 +70,7 @@ class Batch:
         self._jobs: list[Job] = []
         sources = [sources] if isinstance(sources, str | os.PathLike) else sources
         for path in find_recordings(sources, has_fps=fps is not None):
-            own = settings | {"fps": fps} if path.is_dir() else settings
+            own = settings | {"fps": fps} if may_need_rate(path) else settings
             job = Job(self._store.slot(path), models, own, fps, pictures)
             if earlier := job.slot.earlier:
                 self._store.require_same(earlier, own)
@@ -80,29 +81,41 @@ class Batch:
             self.sources.append(job.slot.source)
 
     def run(
-        self, *, jobs: int | None = None, ray: str | None = None, progress: Progress | None = None
+        self,
+        *,
+        jobs: int | None = None,
+        ray: str | None = None,
+        fork: bool = False,
+        progress: Progress | None = None,
     ) -> Generator[Result, None, None]:
         """Each recording's result, as it comes. The tables are written at the end, or on a stop.
 
         Args:
-            jobs: As for `run_jobs`. Likewise `ray`.
+            jobs: As for `run_jobs`. Likewise `ray` and `fork`.
             progress: Is told of each frame, if the work is done in this process.
+
+        Raises:
+            InputError: Another run is using the folder.
         """
-        self._store.prepare()
-        here = progress and not ray and (jobs or 1) == 1
-        work = partial(Job.run, progress=progress) if progress and here else Job.run
+        if not ray:
+            jobs = min(jobs or 1, len(self._jobs))
+        is_here = jobs == 1 and not ray
+        work = partial(Job.run, progress=progress) if progress and is_here else Job.run
         failures = []
-        try:
-            yield from self.done
-            for result in run_jobs(work, self._jobs, jobs=jobs, ray=ray, ordered=False):
-                if result.summary is None:
-                    failures.append(result)
-                yield result
-        except BaseException:
-            with suppress(OSError):  # the first error is the one to tell
-                self._store.publish(failures, report=self._report)
-            raise
-        self.written = self._store.publish(failures, report=self._report)
+        results = run_jobs(work, self._jobs, jobs=jobs, ray=ray, ordered=False, fork=fork)
+        with self._store.claimed():
+            try:
+                yield from self.done
+                with closing(results):  # so that the workers have ended before the tables are made
+                    for result in results:
+                        if result.summary is None:
+                            failures.append(result)
+                        yield result
+            except BaseException:
+                with suppress(OSError, InputError):  # the first error is the one to tell
+                    self._store.publish(failures, report=self._report)
+                raise
+            self.written = self._store.publish(failures, report=self._report)
 
 
 def _models(model: str | os.PathLike[str] | None, device: Device, config: Config) -> Models:

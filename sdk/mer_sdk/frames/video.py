@@ -1,20 +1,20 @@
 """Frames from a video file or network stream, by PyAV, at the container's own timestamps."""
 
 import os
+import time
 from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import av
-import cv2
-import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 
-from mer_sdk.arrays import Image
 from mer_sdk.errors import PartialReadError, SourceError
-from mer_sdk.frames.clock import keep_time
+from mer_sdk.frames.clock import keep_time, require_rate
 from mer_sdk.frames.damage import Damage
+from mer_sdk.frames.display import Display
 from mer_sdk.frames.frame import Frame
 from mer_sdk.frames.images import require_size
 from mer_sdk.frames.naming import describe, is_url
@@ -25,13 +25,11 @@ _LENIENT: dict[str, Any] = (
 )
 _NETWORK_TIMEOUT_S = 10.0
 _MAX_FAILURES_RUNNING = 100
-# Formats whose first plane is 8-bit luma, which is used where it lies.
-_LUMA_FIRST = {"gray", "nv12", "nv21"} | {
-    f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)
-}
 
 
-def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame, None, None]:
+def read_video(
+    source: str | os.PathLike[str], fps: float | None, threads: int
+) -> Generator[Frame, None, None]:
     name = describe(source)
     with _open(source, name) as container:
         stream = _video_stream(container, name)
@@ -41,11 +39,16 @@ def read_video(source: str | os.PathLike[str], threads: int) -> Generator[Frame,
         live = is_url(source) and (container.size or 0) <= 0 and end_s is None
         # An AVI has no timestamps, and those that FFmpeg makes up for it are out of order.
         is_avi = container.format.name == "avi"
-        stamped = _stamp(_decode(container, stream, damage), stream, "dts" if is_avi else "pts")
+        pictures = _decode(container, stream, damage)
+        if container.format.flags & Flags.no_timestamps.value:
+            own_fps = float(stream.codec_context.framerate or 0)
+            stamped = _stamp_bare(pictures, own_fps or fps, live, name)
+        else:
+            stamped = _stamp(pictures, stream, "dts" if is_avi else "pts")
         for picture, time_s, repaired in keep_time(stamped, 1 / float(stream.guessed_rate or 30)):
             if count == 0:
-                size = _display_size(picture, stream, name)
-            grey, colour = _grey(picture, size), partial(_colour, picture, size)
+                display = Display.of(picture, stream, name)
+            grey, colour = display.grey(picture), partial(display.colour, picture)
             yield Frame(count, time_s, grey, colour, repaired and not is_avi, live, end_s)
             count += 1
 
@@ -132,28 +135,11 @@ def _stamp(
             yield picture, (ticks - first) * tick.numerator / tick.denominator
 
 
-def _display_size(picture: av.VideoFrame, stream: av.VideoStream, name: str) -> tuple[int, int]:
-    """The width and height with square pixels. Later frames of another size are fitted to it."""
-    width = round(picture.width * (stream.sample_aspect_ratio or 1))
-    require_size(name, width, picture.height)
-    return width, picture.height
-
-
-def _grey(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
-    if picture.format.name not in _LUMA_FIRST:
-        return _upright(picture.to_ndarray(format="gray"), picture, size)
-    plane = picture.planes[0]
-    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-    return _upright(rows[: picture.height, : picture.width], picture, size)
-
-
-def _colour(picture: av.VideoFrame, size: tuple[int, int]) -> Image:
-    return _upright(picture.to_ndarray(format="bgr24"), picture, size)
-
-
-def _upright(pixels: Image, picture: av.VideoFrame, size: tuple[int, int]) -> Image:
-    if pixels.shape[1::-1] != size:
-        pixels = cv2.resize(pixels, size)
-    if quarter_turns := round(picture.rotation / 90) % 4:
-        pixels = cv2.rotate(pixels, 3 - quarter_turns)  # OpenCV numbers its turns clockwise from 0
-    return pixels
+def _stamp_bare(
+    pictures: Iterator[av.VideoFrame], fps: float | None, live: bool, name: str
+) -> Iterator[tuple[av.VideoFrame, float | None]]:
+    """MJPEG, or H.264 with no container, for which FFmpeg would make up 25 frames a second."""
+    if live and fps is None:
+        return ((picture, time.perf_counter()) for picture in pictures)
+    fps = require_rate(name, fps)
+    return ((picture, index / fps) for index, picture in enumerate(pictures))
