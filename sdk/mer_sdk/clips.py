@@ -12,9 +12,10 @@ from mer_sdk.faces.finding import largest_face, nearest_face
 from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.moments import Moment, Reel
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import View, stabilise
+from mer_sdk.faces.stabilise import stabilise
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.tracker import Tracker
+from mer_sdk.faces.view import View
 from mer_sdk.faces.yunet import Detector
 from mer_sdk.features import Clip, Needs
 from mer_sdk.frames import Frame

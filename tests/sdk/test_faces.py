@@ -12,7 +12,8 @@ from footage import SAMPLE, expression, film, stranger, watch
 from mer_sdk import Config, MerError, Recognizer
 from mer_sdk.faces.geometry import Pose, depth
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import View, stabilise
+from mer_sdk.faces.stabilise import stabilise
+from mer_sdk.faces.view import View
 from mer_trainer.synthesis.clips import SHOT
 
 BLANK = np.full((SHOT.size, SHOT.size, 3), 120, np.uint8)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import SAME_FACE, VIEW, View
+from mer_sdk.faces.view import SAME_FACE, VIEW, View
 
 _STEP_S = 0.099
 _HALF_SPANS = (1, 2, 4, 8)  # in steps

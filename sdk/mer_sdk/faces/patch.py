@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 
@@ -13,7 +14,7 @@ _RADIUS = 1.6  # face units: room for every window, and for the face to move wit
 _MAX_EYE_PIXELS = 128  # a larger face is shrunk, which bounds a patch at about 170 kB
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Patch:
     """A grey copy of a face, not yet warped, so that each window costs one interpolation.
 
@@ -51,7 +52,7 @@ class Patch:
         assert self.colour is not None
         return Patch(self.colour, self.pose, self.to_frame)
 
-    @property
+    @cached_property
     def frame_pose(self) -> Pose:
         """Face coordinates to the frame's pixels."""
         return self.to_frame @ self.pose

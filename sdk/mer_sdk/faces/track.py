@@ -9,7 +9,8 @@ from mer_sdk.arrays import Image, Points
 from mer_sdk.faces.dissolve import DissolveDetector
 from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import SAME_FACE, View, stabilise
+from mer_sdk.faces.stabilise import keep_steady, stabilise
+from mer_sdk.faces.view import SAME_FACE, View
 from mer_sdk.faces.yunet import Detection
 
 # Likenesses. Of 5,000 pairs of people posed alike, none passed 0.69, or 0.83 when morphed.
@@ -21,6 +22,10 @@ _SUDDEN_DROP = 0.25
 _SCORE_DIP, _SCORE_DIP_CROPPED = 0.018, 0.08
 _LANDMARK_GAIN = 0.2
 
+_CHECK_EVERY_S, _CHECK_UNCHANGED_EVERY_S = 0.3, 1.5
+_FIRST_CHECKS = 3  # which settle the landmarks and the usual score, whatever the face does
+_UNCHANGED = 0.45
+
 
 class Track:
     """The state of one face.
@@ -31,7 +36,7 @@ class Track:
         previous: The view one frame earlier, or None on the first.
         velocity: How far the face moved since then, in frame pixels.
         misses: How many times running the detector has failed to see a face here.
-        seen_s: When it was last followed. Likewise `checked_s`, by the detector.
+        seen_s: When it was last followed.
         obscured: At the last check it was partly covered, or turned well away.
     """
 
@@ -43,7 +48,7 @@ class Track:
         self.velocity = 0j
         self.misses = 0
         self.obscured = False
-        self.seen_s = self.checked_s = time_s
+        self.seen_s = self._checked_s = self._due_s = time_s
         self._scores: deque[float] = deque(maxlen=60)
         self._likeness = 1.0
         self._last_clear: View | None = self.view
@@ -58,8 +63,7 @@ class Track:
         """Find the face in the next frame. False if what is there is no longer surely this face."""
         before = self.pose
         expected = Pose(before.scale, before.origin + self.velocity)
-        patch = stabilise(Patch.cut(grey, expected), self.view)
-        view = View.of(patch)
+        patch, view = keep_steady(Patch.cut(grey, expected), self.view)
         likeness = view.likeness(self.view)
         if not self._is_same_face(view, likeness):
             return False
@@ -71,9 +75,19 @@ class Track:
         self.seen_s = time_s
         return True
 
-    def confirm(self, found: Detection | None, time_s: float, *, cropped: bool) -> None:
+    def needs_check(self) -> bool:
+        """Whether to ask the detector now. Of a face that looks as it did, it would say the same."""
+        if self.seen_s - self._due_s < _CHECK_EVERY_S:
+            return False
+        self._due_s = self.seen_s
+        if self.obscured or self._last_clear is None or len(self._scores) < _FIRST_CHECKS:
+            return True
+        is_stale = self.seen_s - self._checked_s >= _CHECK_UNCHANGED_EVERY_S
+        return is_stale or self.view.change(self._last_clear) > _UNCHANGED
+
+    def confirm(self, found: Detection | None, *, cropped: bool) -> None:
         """Take in the detector's verdict on the latest frame."""
-        self.checked_s = time_s
+        self._checked_s = self.seen_s
         self.misses = self.misses + 1 if found is None else 0
         # YuNet still finds a face behind a hand, but its score, otherwise very steady, dips.
         usual = statistics.median_low(self._scores) if self._scores else 0
@@ -82,9 +96,9 @@ class Track:
         if found:
             self._scores.append(found.score)
         if found and not self.obscured:
-            self._last_clear = self.view
             gain = max(1 / (len(self._scores) + 2), _LANDMARK_GAIN)
             self._steer(Pose.of_landmarks(found.landmarks), gain)
+            self._last_clear = self.view
 
     def resembles(self, other: Track) -> bool:
         """Whether a new track is this one's face again, after a moment out of sight."""

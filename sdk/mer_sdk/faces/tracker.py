@@ -5,13 +5,13 @@ import math
 from mer_sdk.arrays import Image
 from mer_sdk.faces.finding import close_look, in_frame, is_cropped, scan, settle
 from mer_sdk.faces.geometry import Pose
+from mer_sdk.faces.surroundings import Surroundings
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.yunet import Detector
 from mer_sdk.frames.frame import MAX_GAP_S
 
 # Between scans: usually, and while there is nobody or somebody has just been lost.
 _WAITS_S, _EAGER_WAITS_S = (0.5, 0.2), (0.09, 0.0)
-_CHECK_EVERY_S = 0.3
 _MAX_MISSES = 2
 _REMEMBER_LOST_S = 2.0
 _CORNERS = (-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j)
@@ -27,6 +27,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
         self._scanned_s = -math.inf
+        self._surroundings = Surroundings()
 
     def update(self, grey: Image, time_s: float) -> list[Track]:
         """The faces in this frame. A face that comes back has its old id but is a new object."""
@@ -43,7 +44,10 @@ class Tracker:
         if time_s - self._scanned_s >= wait_s and len(self._tracks) < self._max_faces:
             self._scanned_s = time_s
             # Once settled, only one scan in four looks for faces below the size that we ask for.
-            self._admit_new_faces(grey, time_s, brief=settled and self._scans % 4 > 0)
+            # The others are needed only if something has come into the picture.
+            brief = settled and self._scans % 4 > 0
+            if self._surroundings.have_changed(grey, [t.pose for t in self._tracks]) or not brief:
+                self._admit_new_faces(grey, time_s, brief=brief)
             self._scans += 1
         return self._tracks
 
@@ -52,9 +56,9 @@ class Tracker:
             return False
         if not _in_frame(track.pose, grey) or self._is_taken(track.pose):
             return False
-        if time_s - track.checked_s >= _CHECK_EVERY_S:
+        if track.needs_check():
             found = close_look(self._detector, grey, track.pose)
-            track.confirm(found, time_s, cropped=is_cropped(track.pose, grey))
+            track.confirm(found, cropped=is_cropped(track.pose, grey))
         return track.misses < _MAX_MISSES
 
     def _admit_new_faces(self, grey: Image, time_s: float, *, brief: bool) -> None:

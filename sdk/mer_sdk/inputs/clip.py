@@ -16,7 +16,8 @@ from mer_sdk.arrays import Image
 from mer_sdk.faces.geometry import Window
 from mer_sdk.faces.moments import Moment
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import View, stabilise
+from mer_sdk.faces.stabilise import stabilise
+from mer_sdk.faces.view import View
 from mer_sdk.motion import Magnification, Magnifier
 
 _USUAL_RISE_S = 0.15

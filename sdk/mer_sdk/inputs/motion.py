@@ -9,7 +9,8 @@ from pydantic import Field
 
 from mer_sdk.arrays import Floats, Image
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import View, stabilise
+from mer_sdk.faces.stabilise import stabilise
+from mer_sdk.faces.view import View
 from mer_sdk.inputs.clip import Clip, Framing, Phases, still_mouth
 from mer_sdk.motion import FlowSettings, optical_flow, optical_strain
 

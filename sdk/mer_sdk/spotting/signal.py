@@ -9,7 +9,7 @@ import numpy as np
 
 from mer_sdk.arrays import Floats, Points
 from mer_sdk.faces.geometry import depth
-from mer_sdk.faces.stabilise import VIEW, View
+from mer_sdk.faces.view import VIEW, View
 from mer_sdk.jit import kernel
 
 # (where, which way, reach) on the image-right side; each is mirrored onto the left.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from mer_sdk.arrays import Floats, Image, Points
-from mer_sdk.faces.stabilise import rigidity
+from mer_sdk.faces.view import rigidity
 from mer_sdk.features import MotionSpec, motion_map, with_strain
 from mer_sdk.motion import FlowSettings
 from mer_trainer.synthesis import appearance, distractions

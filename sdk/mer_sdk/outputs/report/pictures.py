@@ -11,7 +11,8 @@ import numpy as np
 from mer_sdk.arrays import Image
 from mer_sdk.faces.geometry import Pose, Window
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import View, stabilise
+from mer_sdk.faces.stabilise import stabilise
+from mer_sdk.faces.view import View
 from mer_sdk.features import even_light
 from mer_sdk.frames import Frame
 from mer_sdk.frames.images import to_grey
