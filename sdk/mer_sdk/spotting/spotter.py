@@ -10,6 +10,7 @@ from mer_sdk.faces.moments import Moment
 from mer_sdk.spotting.history import History, Movement
 from mer_sdk.spotting.holds import HoldFinder
 from mer_sdk.spotting.noise import Noise
+from mer_sdk.spotting.parallax import Parallax
 from mer_sdk.spotting.pulses import PulseFinder
 from mer_sdk.spotting.signal import BROWS, CORNERS, MOUTH
 
@@ -22,6 +23,7 @@ class Spotter:
     """Causal: a movement is returned about 0.2 s after it ends."""
 
     def __init__(self, sensitivity: float = 1) -> None:
+        self._parallax = Parallax()
         self._history = History()
         self._noise = Noise(sensitivity)
         self._pulses = PulseFinder()
@@ -35,6 +37,7 @@ class Spotter:
 
     def push(self, moment: Moment, step: Floats, head_step: complex) -> list[Movement]:
         """Take one frame, with how far each channel and the head moved since the last."""
+        step = self._parallax.removed_from(step, head_step, moment.time_s)
         self._history.append(moment, step, head_step)
         self._noise.update(self._history)
         return self._find(last=False)
