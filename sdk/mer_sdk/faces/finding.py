@@ -10,12 +10,13 @@ from mer_sdk.arrays import Image, Points
 from mer_sdk.errors import NoFaceError
 from mer_sdk.faces.geometry import Pose, Window, enlargement
 from mer_sdk.faces.patch import Patch
+from mer_sdk.faces.surroundings import EVERYWHERE, Region
 from mer_sdk.faces.yunet import Detection, Detector
 
 MIN_EYE_PIXELS = 14
 """Below this distance between the pupils a face is ignored."""
 
-_SCAN_AREA, _BRIEF_SCAN_AREA = 160 * 160, 96 * 96
+_SCAN_AREA, _GLANCE_AREA = 160 * 160, 96 * 96
 _SCAN_MIN_SCALE = 0.2  # leaves 8 pixels between pupils that were 40 apart, which YuNet still finds
 _SCAN_MAX_SIDE = 928  # YuNet misses small faces in anything larger
 _CLOSE_UP = Window(size=96, span=4.0, top=-1.6)
@@ -23,16 +24,17 @@ _CONFIRMED_SCORE, _CONFIRMED_SCORE_CROPPED = 0.8, 0.6
 _HEAD_OUTLINE = (-1.2 + 0.3j, 1.2 + 0.3j, -1.1j, 1.8j)
 
 
-def scan(detector: Detector, grey: Image, *, brief: bool = False) -> list[Pose]:
-    """Rough poses of what may be faces, largest first. A brief scan misses very small ones."""
-    scale = max(math.sqrt((_BRIEF_SCAN_AREA if brief else _SCAN_AREA) / grey.size), _SCAN_MIN_SCALE)
+def scan(detector: Detector, grey: Image, glance: Region | None = None) -> list[Pose]:
+    """Rough poses of what may be faces, largest first. A glance at a region misses tiny ones."""
+    scale = max(math.sqrt((_GLANCE_AREA if glance else _SCAN_AREA) / grey.size), _SCAN_MIN_SCALE)
     scale = min(scale, _SCAN_MAX_SIDE / max(grey.shape), 1)
-    if min(grey.shape) * scale < MIN_EYE_PIXELS:
+    rows, columns = glance or EVERYWHERE
+    if min((part := grey[rows, columns]).shape) * scale < MIN_EYE_PIXELS:
         return []
-    to_frame = enlargement(1 / scale)
+    to_frame = Pose(1, complex(columns.start, rows.start)) @ enlargement(1 / scale)
     poses = [
         to_frame @ Pose.of_landmarks(found.landmarks)
-        for found in detector.detect(_shrink(grey, scale))
+        for found in detector.detect(_shrink(part, scale))
     ]
     return sorted(poses, key=lambda pose: -abs(pose.scale))
 

@@ -12,6 +12,7 @@ from mer_sdk.frames.frame import MAX_GAP_S
 
 # Between scans: usually, and while there is nobody or somebody has just been lost.
 _WAITS_S, _EAGER_WAITS_S = (0.5, 0.2), (0.09, 0.0)
+_FULL_SCAN_EVERY = 8
 _MAX_MISSES = 2
 _REMEMBER_LOST_S = 2.0
 _CORNERS = (-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j)
@@ -43,11 +44,12 @@ class Tracker:
         wait_s = self._usual_wait_s if settled else self._search_wait_s
         if time_s - self._scanned_s >= wait_s and len(self._tracks) < self._max_faces:
             self._scanned_s = time_s
-            # Once settled, only one scan in four looks for faces below the size that we ask for.
-            # The others are needed only if something has come into the picture.
-            brief = settled and self._scans % 4 > 0
-            if self._surroundings.have_changed(grey, [t.pose for t in self._tracks]) or not brief:
-                self._admit_new_faces(grey, time_s, brief=brief)
+            changed = self._surroundings.changed(grey, [track.pose for track in self._tracks])
+            # Once settled, most scans only glance at where someone may have come in.
+            if not settled or self._scans % _FULL_SCAN_EVERY == 0:
+                self._admit(scan(self._detector, grey), grey, time_s)
+            elif changed:
+                self._admit(scan(self._detector, grey, changed), grey, time_s)
             self._scans += 1
         return self._tracks
 
@@ -61,8 +63,8 @@ class Tracker:
             track.confirm(found, cropped=is_cropped(track.pose, grey))
         return track.misses < _MAX_MISSES
 
-    def _admit_new_faces(self, grey: Image, time_s: float, *, brief: bool) -> None:
-        for rough in scan(self._detector, grey, brief=brief):
+    def _admit(self, sightings: list[Pose], grey: Image, time_s: float) -> None:
+        for rough in sightings:
             if len(self._tracks) == self._max_faces:
                 return
             if self._is_taken(rough) or (landmarks := settle(self._detector, grey, rough)) is None:

@@ -107,36 +107,39 @@ def telling_row(rise: Floats) -> int:
 def measure_step(before: View, after: View) -> Floats:
     """Each channel's movement from one view to the next, in face units."""
     products = _products(before.pixels, after.pixels, _SKIN)
-    return _FILTERS @ _solve_nodes(_POOL_ROWS @ products @ _POOL_COLUMNS.T)
+    # Laid out so that pooling down and then across are each one matrix product.
+    pooled = (_POOL_ROWS @ products.reshape(VIEW.size, -1)).reshape(-1, VIEW.size) @ _POOL_COLUMNS.T
+    return _FILTERS @ _solve_nodes(pooled.reshape(len(_ROWS), 5, -1))
 
 
 @kernel
 def _products(before: Floats, after: Floats, weights: Floats) -> Floats:
-    """The five terms of the Lucas-Kanade equations at each pixel."""
+    """For each row, the five terms of the Lucas-Kanade equations at each of its pixels."""
     size, quarter = len(before), np.float32(0.25)
-    products = np.zeros((5, size, size), np.float32)
+    products = np.zeros((size, 5, size), np.float32)
     both = before + after
     for y in range(1, size - 1):
         for x in range(1, size - 1):
             gx = (both[y, x + 1] - both[y, x - 1]) * quarter
             gy = (both[y + 1, x] - both[y - 1, x]) * quarter
             change, weight = before[y, x] - after[y, x], weights[y, x]
-            products[0, y, x] = weight * gx * gx
-            products[1, y, x] = weight * gx * gy
-            products[2, y, x] = weight * gy * gy
-            products[3, y, x] = weight * gx * change
-            products[4, y, x] = weight * gy * change
+            products[y, 0, x] = weight * gx * gx
+            products[y, 1, x] = weight * gx * gy
+            products[y, 2, x] = weight * gy * gy
+            products[y, 3, x] = weight * gx * change
+            products[y, 4, x] = weight * gy * change
     return products
 
 
 @kernel
 def _solve_nodes(pooled: Floats) -> Floats:
     """Each node's u and v in pixels, interleaved."""
-    xx, xy, yy, xt, yt = pooled.reshape(5, -1)
-    motion = np.empty(2 * len(xx))
-    for i in range(len(xx)):
-        a, d = xx[i] + _DAMPING, yy[i] + _DAMPING
-        determinant = a * d - xy[i] * xy[i]
-        motion[2 * i] = (d * xt[i] - xy[i] * yt[i]) / determinant
-        motion[2 * i + 1] = (a * yt[i] - xy[i] * xt[i]) / determinant
-    return motion
+    rows, _, columns = pooled.shape
+    motion = np.empty((rows, columns, 2))
+    for y in range(rows):
+        for x in range(columns):
+            xx, xy, yy = pooled[y, 0, x] + _DAMPING, pooled[y, 1, x], pooled[y, 2, x] + _DAMPING
+            xt, yt, determinant = pooled[y, 3, x], pooled[y, 4, x], xx * yy - xy * xy
+            motion[y, x, 0] = (yy * xt - xy * yt) / determinant
+            motion[y, x, 1] = (xx * yt - xy * xt) / determinant
+    return motion.ravel()

@@ -1,5 +1,6 @@
 """One face's spotter: its finders, and what they have reported already."""
 
+import math
 from collections import deque
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from mer_sdk.spotting.parallax import Parallax
 from mer_sdk.spotting.pulses import PulseFinder
 from mer_sdk.spotting.signal import BROWS, CORNERS, MOUTH
 
+_LOOK_EVERY_S = 0.025  # a fast camera's frames all count, but need not each be searched
 _SAME_EVENT = 0.4  # overlap
 _RELEASE_S = 0.25
 _EMPHASIS = 0.1  # a speaker's brows that jump this far are stressing a word
@@ -29,6 +31,7 @@ class Spotter:
         self._pulses = PulseFinder()
         self._holds = HoldFinder(MOUTH), HoldFinder(BROWS)
         self._reported: deque[Movement] = deque(maxlen=4)
+        self._looked_s = -math.inf
 
     @property
     def speaking(self) -> bool:
@@ -39,6 +42,9 @@ class Spotter:
         """Take one frame, with how far each channel and the head moved since the last."""
         step = self._parallax.removed_from(step, head_step, moment.time_s)
         self._history.append(moment, step, head_step)
+        if moment.time_s - self._looked_s < _LOOK_EVERY_S:
+            return []
+        self._looked_s = moment.time_s
         self._noise.update(self._history)
         return self._find(last=False)
 
