@@ -31,6 +31,7 @@ from mer_trainer.synthesis.expressions import PROTOTYPES, draw_expression
 
 _OPSET = 18
 _TRIALS = 60
+_TUNED_TOLERANCE = TOLERANCE / 2  # which leaves the other half for a GPU's FP16
 _LARGE_MATRICES = 100_000, 200_000  # weights: the faster choice, then the more exact one
 
 
@@ -96,12 +97,11 @@ def _add_cpu_graph(bundle: Bundle) -> None:
 
 
 def _agree(plain: Bundle, tuned: Bundle, inputs: dict[str, Floats]) -> bool:
-    """To half of what devices may differ by, which leaves the rest for a GPU's FP16."""
     try:
         first, second = (CpuRunner(bundle).run(inputs) for bundle in (plain, tuned))
     except BundleError:  # it fails even on the check input
         return False
-    return all(np.abs(first[name] - second[name]).max() <= TOLERANCE / 2 for name in first)
+    return all(np.abs(first[name] - second[name]).max() <= _TUNED_TOLERANCE for name in first)
 
 
 def _to_onnx(network: Network, specs: Specs) -> onnx.ModelProto:

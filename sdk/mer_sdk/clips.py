@@ -12,7 +12,7 @@ from mer_sdk.faces.finding import largest_face, nearest_face
 from mer_sdk.faces.geometry import Pose
 from mer_sdk.faces.moments import Moment, Reel
 from mer_sdk.faces.patch import Patch
-from mer_sdk.faces.stabilise import stabilise
+from mer_sdk.faces.stabilise import keep_steady, stabilise
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.tracker import Tracker
 from mer_sdk.faces.view import View
@@ -178,6 +178,7 @@ def warm_kernels(needs: Needs) -> Clip:
     """A pair of blank faces, which has been through every kernel that a frame goes through."""
     frame = Frame.of(0, 0, np.zeros((64, 64), np.uint8))
     blank = needs.equip(Patch.cut(frame.grey, Pose(20, 32 + 24j)), frame)
+    keep_steady(blank, View.of(blank))
     Spotter().push(Moment(0, 0, blank), np.zeros(CHANNELS), 0j)
     return _measured(blank, blank)
 

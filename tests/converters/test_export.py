@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -40,6 +41,28 @@ def test_the_bundle_computes_what_the_trainer_does(clips, run, bundle, batch):
     assert outputs.keys() == expected.keys() == {"scores", "action_units", "presence"}
     for name, values in outputs.items():
         np.testing.assert_allclose(values, expected[name], atol=0.01)
+
+
+def test_the_tuned_graph_gives_the_plain_ones_answers_whatever_the_batch(clips):
+    motion = Dataset.load(clips, {"motion": MotionSpec()}).batch(range(6))[0].numpy()
+    default = Bundle.load()
+    manifest = default.manifest.model_copy(update={"cpu_graph": None})
+    plain, tuned = (
+        CpuRunner(replace(default, manifest=manifest, cpu_graph=None)),
+        CpuRunner(default),
+    )
+    together, alone = tuned.run({"motion": motion}), tuned.run({"motion": motion[-1:]})
+    for name, expected in plain.run({"motion": motion}).items():
+        assert 0 < np.abs(together[name] - expected).max() < 0.005
+        np.testing.assert_array_equal(alone[name], together[name][-1:])
+
+
+def test_a_tuned_graph_is_written_only_if_it_agrees(run, bundle, tmp_path, monkeypatch):
+    assert Bundle.load(bundle).cpu_graph
+    monkeypatch.setattr(export, "_TUNED_TOLERANCE", 0)
+    export.export_bundle(run, tmp_path / "bundle")
+    assert not Bundle.load(tmp_path / "bundle").cpu_graph
+    assert not (tmp_path / "bundle" / "cpu.onnx").exists()
 
 
 def test_the_command_classifies_with_it(clips, bundle):

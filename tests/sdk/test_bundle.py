@@ -25,13 +25,14 @@ def edit(bundle, **changes):
 def replace_file(bundle, entry, data):
     (bundle / "other").write_bytes(data)
     edit(bundle, **{entry: {"name": "other", "sha256": hashlib.sha256(data).hexdigest()}})
+    edit(bundle, cpu_graph=None)
 
 
 def test_the_default_bundle_fits_in_sixteen_megabytes():
     assert sum(path.stat().st_size for path in default_folder().iterdir()) < 16e6
 
 
-@pytest.mark.parametrize("name", ["manifest.json", "model.onnx", "check.npz"])
+@pytest.mark.parametrize("name", ["manifest.json", "model.onnx", "cpu.onnx", "check.npz"])
 @pytest.mark.parametrize("keep", [None, 0, 0.5])
 def test_a_missing_or_truncated_file_is_named(bundle, name, keep):
     data = (bundle / name).read_bytes()
@@ -61,6 +62,14 @@ def test_a_wrong_manifest_is_explained(bundle, changes, cause):
 def test_nonsense_with_the_right_hash_is_still_refused(bundle, entry, cause):
     replace_file(bundle, entry, b"nonsense")
     with pytest.raises(BundleError, match=cause):
+        Recognizer(bundle, "cpu")
+
+
+def test_the_tuned_graph_is_refused_beside_other_weights(bundle):
+    tuned = json.loads((bundle / "manifest.json").read_text())["cpu_graph"]
+    replace_file(bundle, "graph", b"\0" * 64 + (bundle / "model.onnx").read_bytes())
+    edit(bundle, cpu_graph=tuned)
+    with pytest.raises(BundleError, match="do not belong together"):
         Recognizer(bundle, "cpu")
 
 

@@ -33,6 +33,32 @@ def test_only_the_face_that_moved_has_an_event(recognizer):
     assert event.box.x > SHOT.size
 
 
+def room(height, *faces):
+    """A plain wall, with each (frame, pixels between the pupils, left) pasted on it."""
+    wall = np.full((height, height * 16 // 9, 3), 120, np.uint8)
+    for frame, pupils, left in faces:
+        side = round(pupils * SHOT.span)
+        wall[300 : 300 + side, left : left + side] = cv2.resize(frame, (side, side))
+    return wall
+
+
+@pytest.mark.parametrize("height", [720, 1080])
+@pytest.mark.parametrize("pupils", [40, 55, 80])
+def test_a_small_face_in_a_large_frame_is_found_at_once(recognizer, height, pupils):
+    assert recognizer.stream().push(room(height, (film(seconds=0.04)[0], pupils, 500)), 0).faces
+
+
+@pytest.mark.parametrize("pupils", [40, 80])
+def test_someone_who_joins_a_still_scene_is_seen_within_half_a_second(recognizer, pupils):
+    newcomer = film(seconds=0.04, who=stranger())[0], pupils, 900
+    frames = [
+        room(720, (frame, 80, 0), *[newcomer] * (index >= 33))
+        for index, frame in enumerate(film(seconds=1.6))
+    ]
+    _, ids, _ = watch(recognizer, frames)
+    assert (ids[32], ids[-1]) == ([0], [0, 1])
+
+
 def test_faces_past_the_limit_are_left_out():
     frames = [np.hstack([frame] * 3) for frame in film(seconds=0.7)]
     with Recognizer(device="cpu", config=Config(max_faces=2)) as recognizer:

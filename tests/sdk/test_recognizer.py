@@ -155,6 +155,21 @@ def test_misuse_is_named():
         recognizer.classify_motion(motion_map("positive", 28))
 
 
+def test_warming_up_leaves_no_kernel_to_compile():
+    program = f"""
+import gc, numba
+from mer_sdk import Recognizer
+def compiled():
+    kernels = [each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher]
+    return sum(len(each.signatures) for each in kernels)
+recognizer = Recognizer(device="cpu")
+recognizer.warmup()
+before = compiled()
+print(before > 0, len(list(recognizer.recognize({str(SAMPLE)!r}))), compiled() - before)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True 4 0\n"
+
+
 def test_the_sdk_runs_where_torch_cannot_be_imported():
     program = f"""
 import sys

@@ -1,5 +1,6 @@
 import tracemalloc
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,9 +8,10 @@ from hypothesis import strategies as st
 
 from footage import UNITS, expression, film, watch
 from mer_sdk import Config, Recognizer
+from mer_sdk.faces.geometry import depth
 from mer_sdk.types import interval_overlap
 from mer_trainer.synthesis import distractions, disturbances
-from mer_trainer.synthesis.clips import Action
+from mer_trainer.synthesis.clips import SHOT, Action
 
 
 def overlap(event, action):
@@ -93,6 +95,18 @@ def test_blinks_glances_and_a_wandering_head_are_no_events(recognizer):
         Action(pulls=glance, amplitude=0.06, onset_s=2, apex_s=2.1, hold_s=0.2, offset_s=2.4),
     ]
     assert watch(recognizer, film(*actions, seconds=4, sway=0.04))[0] == []
+
+
+def test_a_brief_movement_is_found_while_the_head_nods(recognizer):
+    grid, action = SHOT.points(), expression("surprise", 2.6, amplitude=0.03)
+    rows, columns = np.indices(grid.shape, np.float32)
+    pitch = (1 + 0.8 * depth(grid)) / abs(SHOT.to_face.scale)  # the nose goes farthest
+    frames = [
+        cv2.remap(frame, columns, rows - float(0.2 * np.sin(index / 6)) * pitch, cv2.INTER_LINEAR)
+        for index, frame in enumerate(film(action, seconds=3.5, sway=0))
+    ]
+    (event,), _, _ = watch(recognizer, frames)
+    assert overlap(event, action) >= 0.5
 
 
 def test_a_passing_hand_is_no_event(recognizer):

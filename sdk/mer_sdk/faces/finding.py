@@ -16,8 +16,9 @@ from mer_sdk.faces.yunet import Detection, Detector
 MIN_EYE_PIXELS = 14
 """Below this distance between the pupils a face is ignored."""
 
-_SCAN_AREA, _GLANCE_AREA = 160 * 160, 96 * 96
-_SCAN_MIN_SCALE = 0.2  # leaves 8 pixels between pupils that were 40 apart, which YuNet still finds
+_SCAN_AREA = 160 * 160
+# Pupils that were 40 pixels apart are left 14, which YuNet finds, or 8, which it often does not.
+_SURE_SCALE, _HASTY_SCALE = 0.35, 0.2
 _SCAN_MAX_SIDE = 928  # YuNet misses small faces in anything larger
 _CLOSE_UP = Window(size=96, span=4.0, top=-1.6)
 _CONFIRMED_SCORE, _CONFIRMED_SCORE_CROPPED = 0.8, 0.6
@@ -25,11 +26,16 @@ _HEAD_OUTLINE = (-1.2 + 0.3j, 1.2 + 0.3j, -1.1j, 1.8j)
 
 
 def scan(detector: Detector, grey: Image, glance: Region | None = None) -> list[Pose]:
-    """Rough poses of what may be faces, largest first. A glance at a region misses tiny ones."""
-    scale = max(math.sqrt((_GLANCE_AREA if glance else _SCAN_AREA) / grey.size), _SCAN_MIN_SCALE)
-    scale = min(scale, _SCAN_MAX_SIDE / max(grey.shape), 1)
+    """Rough poses of what may be faces, largest first.
+
+    A glance looks only at one region, and is quick: in a large one it may miss a small face.
+    """
     rows, columns = glance or EVERYWHERE
-    if min((part := grey[rows, columns]).shape) * scale < MIN_EYE_PIXELS:
+    part = grey[rows, columns]
+    scale = math.sqrt(_SCAN_AREA / part.size)
+    scale = min(max(scale, _HASTY_SCALE), _SURE_SCALE) if glance else max(scale, _SURE_SCALE)
+    scale = min(scale, _SCAN_MAX_SIDE / max(part.shape), 1)
+    if min(part.shape) * scale < MIN_EYE_PIXELS:
         return []
     to_frame = Pose(1, complex(columns.start, rows.start)) @ enlargement(1 / scale)
     poses = [

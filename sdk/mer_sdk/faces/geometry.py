@@ -58,7 +58,7 @@ class Pose(NamedTuple):  # a frame makes dozens, and a tuple is the quickest to 
     def matrix(self) -> Floats:
         """The same transform as OpenCV's 2 x 3 matrix."""
         a, b = self.scale, self.origin
-        return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
+        return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]], float)
 
 
 def enlargement(factor: float) -> Pose:

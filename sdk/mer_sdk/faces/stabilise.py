@@ -7,6 +7,7 @@ A step is a turn and a move, in a view's pixels. The turn is how far scale and r
 middle of the right edge.
 """
 
+import cv2
 import numpy as np
 
 from mer_sdk.arrays import Floats
@@ -18,6 +19,7 @@ from mer_sdk.jit import kernel
 _SLIGHT = 0.3  # of a pixel: so short a step can be taken along the view's own slopes
 _LINED_UP = 0.6  # a likeness; a view that is far off also gives a short step, but not this
 _SETTLED = 0.1
+_BACKWARD = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _FROM_FACE = VIEW.to_face.inverse()
 _HALF, _ONE, _FOUR = np.float32(0.5), np.float32(1), np.float32(4)
 _index = np.uint64
@@ -35,53 +37,37 @@ def keep_steady(patch: Patch, reference: View) -> tuple[Patch, View]:
     if abs(turn) + abs(move) < _SLIGHT:
         nudged = View(_nudged(view.pixels, turn, move))
         if nudged.likeness(reference) >= _LINED_UP:
-            return _corrected(patch, *_undo(1 + 0j, 0j, turn, move, VIEW.size)), nudged
+            return _corrected(patch, _undoing(turn, move, VIEW.size)), nudged
     patch = _search(patch, view, reference)
     return patch, View.of(patch)
 
 
 def _search(patch: Patch, view: View, reference: View) -> Patch:
-    scale, shift = 1 + 0j, 0j
+    pose = Pose(1, 0)
     for level in reversed(list(zip(reference.levels, view.levels, WEIGHTS, strict=True))):
-        scale, shift = _refine(*level, scale, 2 * shift)
-    return _corrected(patch, scale, shift)
+        pose = _refine(*level, Pose(pose.scale, 2 * pose.origin))
+    return _corrected(patch, pose)
 
 
-def _corrected(patch: Patch, scale: complex, shift: complex) -> Patch:
-    return patch.moved(VIEW.to_face @ Pose(scale, shift) @ _FROM_FACE)
-
-
-@kernel
-def _refine(
-    reference: Floats, image: Floats, weights: Floats, scale: complex, shift: complex
-) -> tuple[complex, complex]:
-    """Steps toward image(scale * z + shift) = reference(z)."""
-    size = len(reference)
+def _refine(reference: Floats, image: Floats, weights: Floats, pose: Pose) -> Pose:
+    """Steps toward image(pose(z)) = reference(z)."""
     for _ in range(6):
         warped = reference.copy()  # which leaves no error where the image has no pixel
-        for y in range(size):
-            for x in range(size):
-                at = scale * complex(x, y) + shift
-                if weights[y, x] and 0 <= at.real < size - 1 and 0 <= at.imag < size - 1:
-                    i, j = int(at.imag), int(at.real)
-                    across = at.real - j
-                    upper = image[i, j] + across * (image[i, j + 1] - image[i, j])
-                    lower = image[i + 1, j] + across * (image[i + 1, j + 1] - image[i + 1, j])
-                    warped[y, x] = upper + (at.imag - i) * (lower - upper)
+        cv2.warpAffine(image, pose.matrix(), image.shape, warped, _BACKWARD, cv2.BORDER_TRANSPARENT)
         turn, move = _step(reference, warped, weights)
-        scale, shift = _undo(scale, shift, turn, move, size)
+        pose @= _undoing(turn, move, len(image))
         if abs(turn) + abs(move) < _SETTLED:
             break
-    return scale, shift
+    return pose
 
 
-@kernel
-def _undo(
-    scale: complex, shift: complex, turn: complex, move: complex, size: int
-) -> tuple[complex, complex]:
+def _undoing(turn: complex, move: complex, size: int) -> Pose:
     """A step is solved for the reference, so the image takes its inverse."""
-    scale /= 1 + turn / (size / 2)
-    return scale, shift - scale * (move - turn * (1 + 1j))
+    return Pose(1 + turn / (size / 2), move - turn * (1 + 1j)).inverse()
+
+
+def _corrected(patch: Patch, in_view: Pose) -> Patch:
+    return patch.moved(VIEW.to_face @ in_view @ _FROM_FACE)
 
 
 @kernel

@@ -5,14 +5,14 @@ import math
 from mer_sdk.arrays import Image
 from mer_sdk.faces.finding import close_look, in_frame, is_cropped, scan, settle
 from mer_sdk.faces.geometry import Pose
-from mer_sdk.faces.surroundings import Surroundings
+from mer_sdk.faces.surroundings import EVERYWHERE, Surroundings
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.yunet import Detector
 from mer_sdk.frames.frame import MAX_GAP_S
 
 # Between scans: usually, and while there is nobody or somebody has just been lost.
 _WAITS_S, _EAGER_WAITS_S = (0.5, 0.2), (0.09, 0.0)
-_FULL_SCAN_EVERY = 8
+_FULL_WAITS_S = 5.0, 0.9  # likewise, between those that are more than a glance
 _MAX_MISSES = 2
 _REMEMBER_LOST_S = 2.0
 _CORNERS = (-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j)
@@ -24,10 +24,10 @@ class Tracker:
     def __init__(self, detector: Detector, max_faces: int, *, eager: bool = False) -> None:
         self._detector, self._max_faces = detector, max_faces
         self._usual_wait_s, self._search_wait_s = _EAGER_WAITS_S if eager else _WAITS_S
-        self.ids_given = self._scans = 0
+        self.ids_given = 0
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
-        self._scanned_s = -math.inf
+        self._scanned_s = self._searched_s = -math.inf
         self._surroundings = Surroundings()
 
     def update(self, grey: Image, time_s: float) -> list[Track]:
@@ -44,13 +44,7 @@ class Tracker:
         wait_s = self._usual_wait_s if settled else self._search_wait_s
         if time_s - self._scanned_s >= wait_s and len(self._tracks) < self._max_faces:
             self._scanned_s = time_s
-            changed = self._surroundings.changed(grey, [track.pose for track in self._tracks])
-            # Once settled, most scans only glance at where someone may have come in.
-            if not settled or self._scans % _FULL_SCAN_EVERY == 0:
-                self._admit(scan(self._detector, grey), grey, time_s)
-            elif changed:
-                self._admit(scan(self._detector, grey, changed), grey, time_s)
-            self._scans += 1
+            self._admit(self._scan(grey, time_s, settled=settled), grey, time_s)
         return self._tracks
 
     def _keeps(self, track: Track, grey: Image, time_s: float) -> bool:
@@ -62,6 +56,15 @@ class Tracker:
             found = close_look(self._detector, grey, track.pose)
             track.confirm(found, cropped=is_cropped(track.pose, grey))
         return track.misses < _MAX_MISSES
+
+    def _scan(self, grey: Image, time_s: float, *, settled: bool) -> list[Pose]:
+        """Mostly a glance; and once settled, only at where someone may have come in."""
+        changed = self._surroundings.changed(grey, [track.pose for track in self._tracks])
+        if time_s - self._searched_s >= (_FULL_WAITS_S[0] if settled else _FULL_WAITS_S[1]):
+            self._searched_s = time_s
+            return scan(self._detector, grey)
+        region = changed if settled else EVERYWHERE
+        return scan(self._detector, grey, region) if region else []
 
     def _admit(self, sightings: list[Pose], grey: Image, time_s: float) -> None:
         for rough in sightings:

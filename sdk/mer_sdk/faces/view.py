@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from mer_sdk.arrays import Floats, Points
+from mer_sdk.arrays import Floats, Image, Points
 from mer_sdk.faces.geometry import Window
 from mer_sdk.faces.patch import Patch
 from mer_sdk.jit import kernel
@@ -70,7 +71,8 @@ class View:
     @cached_property
     def texture(self) -> Floats:
         """The rigid parts' finest detail, as a unit vector. Coarser detail is every face's."""
-        return _texture(self.pixels, _TEXTURE_WEIGHTS)
+        fine = ((self.pixels - _filtered(self.pixels, _COARSE)) * _TEXTURE_WEIGHTS).ravel()
+        return fine * (1 / math.sqrt(fine @ fine + 1e-12))
 
     def likeness(self, other: View) -> float:
         """Near 1 for one face a frame apart; about 0.35, and seldom over 0.65, for two people."""
@@ -91,23 +93,21 @@ class View:
         return View(bent)
 
 
-@kernel
-def _contrast(picture: Floats) -> Floats:
+def _contrast(picture: Image) -> Floats:
     """Each pixel's difference from those around it, over the size of such differences there."""
     grey = _filtered(picture.astype(np.float32), _SOFT)
     brightness = _filtered(grey, _AROUND)
     detail = grey - brightness
-    energy, floor = _filtered(detail * detail, _AROUND), _CONTRAST_FLOOR * brightness
-    return detail / np.sqrt(energy + floor * floor + np.float32(1))
+    return _normalised(detail, _filtered(detail * detail, _AROUND), brightness)
 
 
 @kernel
-def _texture(pixels: Floats, weights: Floats) -> Floats:
-    fine = ((pixels - _filtered(pixels, _COARSE)) * weights).ravel()
-    squares = np.float32(1e-12)
-    for i in range(len(fine)):
-        squares += fine[i] * fine[i]
-    return fine * (np.float32(1) / np.sqrt(squares))
+def _normalised(detail: Floats, energy: Floats, brightness: Floats) -> Floats:
+    for y in range(len(detail)):
+        for x in range(len(detail)):
+            floor = _CONTRAST_FLOOR * brightness[y, x]
+            detail[y, x] /= np.sqrt(energy[y, x] + floor * floor + np.float32(1))
+    return detail
 
 
 @kernel
@@ -122,7 +122,7 @@ def _filtered(picture: Floats, taps: tuple[np.float32, ...]) -> Floats:
             padded[y, _index(x + reach)] = row[x]
         for x in range(reach):
             padded[y, x], padded[y, wide - 1 - x] = row[reach - x], row[size - 1 - reach + x]
-    sums = _sums(_sums(padded.ravel(), taps, wide), taps, 1)
+    sums = _sums(_sums(padded.ravel(), taps, _index(wide)), taps, _index(1))
     out = np.empty_like(picture)
     for y in range(size):
         for x in range(size):
@@ -131,12 +131,12 @@ def _filtered(picture: Floats, taps: tuple[np.float32, ...]) -> Floats:
 
 
 @kernel
-def _sums(values: Floats, taps: tuple[np.float32, ...], gap: int) -> Floats:
+def _sums(values: Floats, taps: tuple[np.float32, ...], gap: np.uint64) -> Floats:
     """Of each value and those after it, `gap` apart, as one long row that LLVM vectorises."""
-    sums = np.empty(len(values) - (len(taps) - 1) * gap, np.float32)
+    sums = np.empty(len(values) - (len(taps) - 1) * np.int64(gap), np.float32)
     for i in range(len(sums)):
         total = np.float32(0)
         for k in range(len(taps)):
-            total += taps[k] * values[_index(i + k * gap)]
+            total += taps[k] * values[_index(i) + _index(k) * gap]
         sums[i] = total
     return sums

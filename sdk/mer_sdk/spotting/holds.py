@@ -15,6 +15,7 @@ MAX_EVENT_S = 4.0
 _MIN_HOLD_S = 0.55  # anything shorter is the pulse finder's to accept or refuse
 _MAX_STROKE_S = 1.2
 _SETTLE_S = 0.15
+_LOOK_EVERY_S = 0.09
 _UNRETURNED_MARGIN = 1.8
 _MAX_OPEN = 3
 _FORGET_S = 60
@@ -54,12 +55,15 @@ class HoldFinder:
         # Over a second or more a head turns and tilts, which shows up as lopsided movement.
         self._part = symmetric_part(channels)
         self._since_s = -math.inf  # the end of the last stroke
+        self._looked_s = -math.inf
         self._open: list[_Hold] = []
 
     def find(self, history: History, floor: float, *, last: bool = False) -> list[Movement]:
         """The holds that have just ended or run out of time. `floor` is the least that counts."""
         now = history.moments[-1]
-        found = []
+        if now.time_s - self._looked_s < _LOOK_EVERY_S and not last:
+            return []
+        self._looked_s, found = now.time_s, []
         if rows := self._stroke(history, floor, last):
             found = self._apply(history, *rows, floor)
         for hold in self._open:

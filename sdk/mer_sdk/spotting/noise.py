@@ -1,13 +1,13 @@
 """How a face's signal behaves between events, which decides how much movement counts."""
 
 import math
-import statistics
 
 import numpy as np
 
 from mer_sdk.arrays import Floats
+from mer_sdk.jit import kernel
 from mer_sdk.spotting.history import SPAN_S, History
-from mer_sdk.spotting.signal import BROWS, CHANNELS, CHIN, MOUTH
+from mer_sdk.spotting.signal import BROWS, CHANNELS, CHIN
 
 _LAG_S = 0.12
 _MEASURE_EVERY_S = 0.15
@@ -16,6 +16,10 @@ _PULSE_FLOOR = 0.008
 _PULSE_MARGIN = 3.1
 _HOLD_FLOOR = 0.03
 _HOLD_MARGIN = 4
+
+# Which channels are the brows' and which the mouth's. They are clipped apart, or a brow flash would
+# pass as small beside speech.
+_PARTS = np.eye(2)[(np.arange(CHANNELS) >= BROWS.stop).astype(int)]
 
 _SYLLABLE = 0.012  # the least that the chin moves in one
 _SPEECH_WINDOW_S = 1.5
@@ -49,7 +53,7 @@ class Noise:
             return
         self._measured_s = now_s
         chin = history.signal[history.index(now_s - _SPEECH_WINDOW_S) :, CHIN]
-        if _count_turns(chin.tolist(), _SYLLABLE) >= _SPEECH_TURNS:
+        if _count_turns(chin.copy(), _SYLLABLE) >= _SPEECH_TURNS:
             self._spoke_s = now_s
         self.speaking = bool(now_s - self._spoke_s < _SPEECH_LINGERS_S)
 
@@ -63,7 +67,8 @@ class Noise:
 
     def least_hold(self, channels: slice) -> float:
         """The smallest stroke of these channels that counts."""
-        pace = math.sqrt(statistics.fmean(self._variances[channels]))
+        variances = self._variances[channels]
+        pace = math.sqrt(sum(variances) / len(variances))
         return math.hypot(_HOLD_FLOOR, _HOLD_MARGIN * pace) / self._sensitivity
 
 
@@ -75,13 +80,13 @@ def _covariance(history: History) -> Floats:
     # Time before the face appeared counts as still, or a short clip would drown its own event.
     filled = min((times[-1] - times[0]) / SPAN_S, 1)
     middle = int(len(times) * (0.25 + 0.25 * filled))
-    for part in (BROWS, MOUTH):  # apart, or a brow flash would pass as small beside speech
-        sizes = np.linalg.norm(changes[:, part], axis=1, keepdims=True) + 1e-9
-        changes[:, part] *= np.minimum(np.sort(sizes, axis=0)[middle] / sizes, 1)
+    sizes = np.sqrt(np.square(changes) @ _PARTS) + 1e-9
+    changes *= np.minimum(np.sort(sizes, axis=0)[middle] / sizes, 1) @ _PARTS.T
     return changes.T @ changes / len(changes)
 
 
-def _count_turns(values: list[float], least: float) -> int:
+@kernel
+def _count_turns(values: Floats, least: float) -> int:
     """How often the values change direction, counting only swings of more than `least`."""
     low = high = values[0]
     heading, turns = 0, 0

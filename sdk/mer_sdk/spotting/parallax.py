@@ -31,9 +31,14 @@ class Parallax:
 @kernel
 def _residual(sums: Floats, kept: float, speed: complex, head: complex, step: Floats) -> Floats:
     """Add a frame to the least-squares fit, and return what that does not explain of its step."""
-    seen = np.append(np.array([head.real, head.imag]), step)
-    sums[0] = kept * sums[0] + speed.real * seen
-    sums[1] = kept * sums[1] + speed.imag * seen
+    for column in range(sums.shape[1]):
+        seen = head.real if column == 0 else head.imag if column == 1 else step[column - 2]
+        sums[0, column] = kept * sums[0, column] + speed.real * seen
+        sums[1, column] = kept * sums[1, column] + speed.imag * seen
     xx, xy, yy = sums[0, 0] + _RIDGE, sums[0, 1], sums[1, 1] + _RIDGE
-    x, y = yy * head.real - xy * head.imag, xx * head.imag - xy * head.real
-    return step - (x * sums[0, 2:] + y * sums[1, 2:]) / (xx * yy - xy * xy)
+    x = (yy * head.real - xy * head.imag) / (xx * yy - xy * xy)
+    y = (xx * head.imag - xy * head.real) / (xx * yy - xy * xy)
+    residual = np.empty_like(step)
+    for channel in range(len(step)):
+        residual[channel] = step[channel] - x * sums[0, 2 + channel] - y * sums[1, 2 + channel]
+    return residual

@@ -26,6 +26,7 @@ CHANNELS = MOUTH.stop
 _COLUMNS, _ROWS = np.linspace(-0.8, 0.8, 9), np.linspace(-0.6, 1.4, 11)
 _NODES = (_COLUMNS + 1j * _ROWS[:, None]).ravel()
 _NODE_REACH = 0.12
+_BAND = 2  # rows of pixels that are summed before they are pooled
 _DAMPING = 0.006  # a node on plain skin reports less motion, rather than more noise
 _RIDGE = 0.5
 _FLOW_REACH = 0.06
@@ -80,6 +81,7 @@ def _filters() -> Floats:
 _PIXELS = VIEW.points()
 _SKIN = _skin(_PIXELS).astype(np.float32)
 _POOL_ROWS, _POOL_COLUMNS = _pooling(_ROWS, _PIXELS[:, 0].imag), _pooling(_COLUMNS, _PIXELS[0].real)
+_POOL_BANDS = _POOL_ROWS.reshape(len(_ROWS), -1, _BAND).mean(axis=2)
 _FILTERS = _filters()
 
 
@@ -106,29 +108,29 @@ def telling_row(rise: Floats) -> int:
 
 def measure_step(before: View, after: View) -> Floats:
     """Each channel's movement from one view to the next, in face units."""
-    products = _products(before.pixels, after.pixels, _SKIN)
+    products = _products(before.pixels + after.pixels, before.pixels - after.pixels, _SKIN)
     # Laid out so that pooling down and then across are each one matrix product.
-    pooled = (_POOL_ROWS @ products.reshape(VIEW.size, -1)).reshape(-1, VIEW.size) @ _POOL_COLUMNS.T
+    pooled = (_POOL_BANDS @ products).reshape(-1, VIEW.size) @ _POOL_COLUMNS.T
     return _FILTERS @ _solve_nodes(pooled.reshape(len(_ROWS), 5, -1))
 
 
 @kernel
-def _products(before: Floats, after: Floats, weights: Floats) -> Floats:
-    """For each row, the five terms of the Lucas-Kanade equations at each of its pixels."""
-    size, quarter = len(before), np.float32(0.25)
-    products = np.zeros((size, 5, size), np.float32)
-    both = before + after
+def _products(both: Floats, changes: Floats, weights: Floats) -> Floats:
+    """For each band of rows, the five terms of the Lucas-Kanade equations in each column."""
+    size, quarter = len(both), np.float32(0.25)
+    products = np.zeros((size // _BAND, 5, size), np.float32)
     for y in range(1, size - 1):
+        xx, xy, yy, xt, yt = products[y // _BAND]
         for x in range(1, size - 1):
             gx = (both[y, x + 1] - both[y, x - 1]) * quarter
             gy = (both[y + 1, x] - both[y - 1, x]) * quarter
-            change, weight = before[y, x] - after[y, x], weights[y, x]
-            products[y, 0, x] = weight * gx * gx
-            products[y, 1, x] = weight * gx * gy
-            products[y, 2, x] = weight * gy * gy
-            products[y, 3, x] = weight * gx * change
-            products[y, 4, x] = weight * gy * change
-    return products
+            change, weight = changes[y, x], weights[y, x]
+            xx[x] += weight * gx * gx
+            xy[x] += weight * gx * gy
+            yy[x] += weight * gy * gy
+            xt[x] += weight * gx * change
+            yt[x] += weight * gy * change
+    return products.reshape(len(products), -1)
 
 
 @kernel
