@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from mer_converters.pruning import prune
 from mer_sdk.arrays import Floats
 from mer_sdk.bundle import Bundle
 from mer_sdk.gpu.engine import OUTPUT
@@ -111,12 +112,9 @@ def _plugin_node(
 
 def _finish(graph: Graph, inputs: list[str], outputs: dict[str, int]) -> onnx.ModelProto:
     """A model of only what is used, with the outputs joined so that one copy brings them down."""
-    nodes = [helper.make_node("Concat", list(outputs), [OUTPUT], axis=1)]
-    needed = set(outputs)
-    for node in reversed(graph.model.graph.node):
-        if node.output[0] not in graph.constants and not needed.isdisjoint(node.output):
-            needed.update(node.input)
-            nodes.insert(0, node)
+    computed = [node for node in graph.model.graph.node if node.output[0] not in graph.constants]
+    nodes, needed = prune(computed, outputs)
+    nodes.append(helper.make_node("Concat", list(outputs), [OUTPUT], axis=1))
 
     def batch_of(name: str, *shape: int) -> onnx.ValueInfoProto:
         return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", *shape])

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from mer_converters.pruning import prune
 from mer_sdk.arrays import Floats
 from mer_sdk.bundle import Borrowed
 from mer_sdk.gpu.graph import Graph, MismatchError, Value, expect
@@ -38,12 +39,7 @@ def tune_for_cpu(graph_file: bytes, large: int) -> tuple[onnx.ModelProto, dict[s
             nodes.append(node)
 
     body = graph.model.graph
-    needed, kept = {output.name for output in body.output}, []
-    for node in reversed(nodes):
-        if not needed.isdisjoint(node.output):
-            needed.update(node.input)
-            kept.insert(0, node)
-
+    kept, needed = prune(nodes, [output.name for output in body.output])
     weights, borrowed = [], {}
     made = {name for node in kept for name in node.output}
     for name in sorted(needed & graph.constants.keys() - made):

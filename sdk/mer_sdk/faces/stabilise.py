@@ -44,8 +44,9 @@ def keep_steady(patch: Patch, reference: View) -> tuple[Patch, View]:
 
 def _search(patch: Patch, view: View, reference: View) -> Patch:
     pose = Pose(1, 0)
-    for level in reversed(list(zip(reference.levels, view.levels, WEIGHTS, strict=True))):
-        pose = _refine(*level, Pose(pose.scale, 2 * pose.origin))
+    for depth in reversed(range(len(WEIGHTS))):
+        start = Pose(pose.scale, 2 * pose.origin)
+        pose = _refine(reference.levels[depth], view.levels[depth], WEIGHTS[depth], start)
     return _corrected(patch, pose)
 
 
@@ -119,6 +120,6 @@ def _nudged(image: Floats, turn: complex, move: complex) -> Floats:
 
 
 @kernel
-def _slopes(image: Floats, y: int, x: np.uint64) -> tuple[np.float32, np.float32]:
+def _slopes(image: Floats, y: int, x: int) -> tuple[np.float32, np.float32]:
     across = image[y, x + _index(1)] - image[y, x - _index(1)]
     return _HALF * across, _HALF * (image[y + 1, x] - image[y - 1, x])

@@ -14,28 +14,32 @@ EVERYWHERE: Region = slice(0, None), slice(0, None)
 _STRIDE = 8
 _LEAST_FACE = (9, 11)  # in strides, for 40 pixels between the pupils
 _LEAST_CHANGE = 5  # grey levels, as a mean over such a face
-_MARGIN = 6  # in strides: the detector wants to see the whole head
+_MARGIN = np.ones((13, 13), np.uint8)  # the detector wants to see the whole head
+_MAX_SHARE = 0.3  # of the frame; beyond it, one hasty glance at everything is quicker
 _HEAD_RADIUS = 1.7
 
 
 class Surroundings:
     def __init__(self) -> None:
-        self._before = np.empty((0, 0), np.uint8)
+        self._before: Image = np.empty((0, 0), np.uint8)
 
-    def changed(self, grey: Image, faces: list[Pose]) -> Region | None:
+    def changed(self, grey: Image, faces: list[Pose]) -> list[Region]:
         """What has changed since the last call as much as a face's arrival would change it."""
         now = cv2.blur(grey[::_STRIDE, ::_STRIDE], (3, 3))  # or grain would count
         before, self._before = self._before, now
         if before.shape != now.shape:
-            return EVERYWHERE
+            return [EVERYWHERE]
         change = cv2.absdiff(before, now)
         for face in faces:
             centre, radius = face(0.3j) / _STRIDE, _HEAD_RADIUS * abs(face.scale) / _STRIDE
             cv2.circle(change, (round(centre.real), round(centre.imag)), round(radius), 0, -1)
         marked = cv2.blur(change, _LEAST_FACE) >= _LEAST_CHANGE
-        left, top, width, height = cv2.boundingRect(marked.view(np.uint8))
-        return (_with_margin(top, height), _with_margin(left, width)) if width else None
-
-
-def _with_margin(first: int, count: int) -> slice:
-    return slice(max(first - _MARGIN, 0) * _STRIDE, (first + count + _MARGIN) * _STRIDE)
+        _, _, boxes, _ = cv2.connectedComponentsWithStats(
+            cv2.dilate(marked.view(np.uint8), _MARGIN)
+        )
+        if boxes[1:, 2] @ boxes[1:, 3] > _MAX_SHARE * now.size:
+            return [EVERYWHERE]
+        return [
+            (slice(top, top + height), slice(left, left + width))
+            for left, top, width, height in (_STRIDE * boxes[1:, :4]).tolist()
+        ]

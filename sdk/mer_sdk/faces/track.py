@@ -76,7 +76,7 @@ class Track:
         return True
 
     def needs_check(self) -> bool:
-        """Whether to ask the detector now. Of a face that looks as it did, it would say the same."""
+        """Whether to ask the detector now. It has nothing new to say of an unchanged face."""
         if self.seen_s - self._due_s < _CHECK_EVERY_S:
             return False
         self._due_s = self.seen_s

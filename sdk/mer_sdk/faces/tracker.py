@@ -63,8 +63,8 @@ class Tracker:
         if time_s - self._searched_s >= (_FULL_WAITS_S[0] if settled else _FULL_WAITS_S[1]):
             self._searched_s = time_s
             return scan(self._detector, grey)
-        region = changed if settled else EVERYWHERE
-        return scan(self._detector, grey, region) if region else []
+        regions = changed if settled else [EVERYWHERE]
+        return [pose for region in regions for pose in scan(self._detector, grey, region)]
 
     def _admit(self, sightings: list[Pose], grey: Image, time_s: float) -> None:
         for rough in sightings:

@@ -49,8 +49,8 @@ WEIGHTS = [level * (level > 0.05) for level in pyramid(rigidity(VIEW.points()))]
 _TEXTURE_WEIGHTS = np.sqrt(WEIGHTS[0])
 _BUT_THE_EYES = (pyramid(_eyes(VIEW.points()))[-1] < 0.1).astype(np.uint8)
 # Tuples, so that a kernel is compiled for each length and unrolls it.
-_SOFT = tuple(cv2.getGaussianKernel(3, 0.7, cv2.CV_32F).ravel())
-_COARSE = tuple(cv2.getGaussianKernel(5, 1, cv2.CV_32F).ravel())
+_SOFT = tuple(map(np.float32, cv2.getGaussianKernel(3, 0.7).flat))
+_COARSE = tuple(map(np.float32, cv2.getGaussianKernel(5, 1).flat))
 _AROUND = (np.float32(1 / 13),) * 13
 
 
