@@ -199,6 +199,16 @@ def test_what_is_no_video_is_named(tmp_path, name, content, cause):
         next(read_frames(tmp_path / name))
 
 
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_a_deep_picture_fills_the_range_however_many_bits_it_uses(tmp_path, suffix, bits):
+    ramp = np.arange(240, dtype=np.uint16).reshape(12, 20)
+    cv2.imwrite(str(path := tmp_path / f"deep{suffix}"), ramp << (bits - 8))
+    (frame,) = read_frames(path)
+    np.testing.assert_allclose(frame.grey, ramp, atol=1)
+    np.testing.assert_allclose(frame.colour[..., 2], ramp, atol=1)
+
+
 def test_a_folder_is_read_in_natural_order_without_its_litter(tmp_path):
     for number in (1, 2, 10):
         cv2.imwrite(str(tmp_path / f"img{number}.PNG"), np.full((4, 4), number, np.uint8))

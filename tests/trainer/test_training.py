@@ -98,6 +98,7 @@ def test_another_run_is_not_overwritten(data, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("# nothing yet", "empty"),
         ("epoks = 3", "epoks"),
         ("epochs = 0", "epochs"),
         ("epochs =", "TOML"),

@@ -232,7 +232,7 @@ class Learner:
         self._both.train()
         if self._recipe.start_from:  # a bundle's batch norms are folded, and must stay as they are
             for module in self.network.modules():
-                if isinstance(module, nn.BatchNorm2d):
+                if isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d):
                     module.eval()
 
     def _loss(self, name: str, logits: Tensor, target: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Still pictures, and the conversions from a caller's array."""
 
 import io
+import math
 import re
 from pathlib import Path
 
@@ -72,7 +73,7 @@ def read_image(path: Path, *, colour: bool = False) -> Image:
         raise SourceError(f"{path}: {error.strerror}") from error
     # By its header first: a small file can unpack to gigabytes.
     require_size(str(path), *imagesize.get(io.BytesIO(data)))
-    mode = cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE
+    mode = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
     except cv2.error:  # an empty file, or a header that promises more than memory could hold
@@ -80,7 +81,11 @@ def read_image(path: Path, *, colour: bool = False) -> Image:
     if image is None:
         raise SourceError(f"{path}: not a readable picture")
     require_size(str(path), *image.shape[1::-1])
-    return image
+    if image.dtype == np.uint8:
+        return image
+    # Fast cameras put 10 or 12 bits in a 16-bit file, and do not say which.
+    white = 2.0 ** math.ceil(math.log2(max(float(image.max()), 1)))
+    return cv2.convertScaleAbs(image, alpha=255 / white)
 
 
 def require_size(name: str, width: int, height: int) -> None:

@@ -56,6 +56,8 @@ def _read(name: str) -> _Settings:
         settings = tomllib.loads(source.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"recipe {name} is not UTF-8 TOML: {error}") from error
+    if not settings:
+        raise InputError(f"recipe {name} is empty")
     if (parent := settings.pop("extends", None)) is None:
         return settings
     if str(parent) not in built_in:
