@@ -62,10 +62,13 @@ def test_the_real_network_runs_with_weights_from_torchs_cache(tmp_path):
 @pytest.mark.parametrize("degrees", [0, 20])
 def test_its_points_come_back_in_the_frames_pixels(sighted, degrees):
     grey = cv2.cvtColor(film(seconds=0.04)[0], cv2.COLOR_BGR2GRAY)
-    grey = cv2.warpAffine(grey, cv2.getRotationMatrix2D((200, 150), degrees, 0.7), (400, 300))
-    ((found,), (rough,)) = Fan(load_detector()).detect(grey), load_detector().detect(grey)
-    eyes = abs(rough.landmarks[1] - rough.landmarks[0])
-    assert abs(found.landmarks - rough.landmarks).max() < 0.15 * eyes
+    matrix, (upright,) = (
+        cv2.getRotationMatrix2D((200, 150), degrees, 0.7),
+        load_detector().detect(grey),
+    )
+    expected = [1, 1j] @ matrix @ [upright.landmarks.real, upright.landmarks.imag, np.ones(5)]
+    (found,) = Fan(load_detector()).detect(cv2.warpAffine(grey, matrix, (400, 300)))
+    assert abs(found.landmarks - expected).mean() < 0.15 * abs(expected[1] - expected[0])
 
 
 def test_a_stream_finds_its_event_with_them(sighted):

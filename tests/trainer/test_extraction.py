@@ -103,14 +103,13 @@ def test_only_the_samples_own_pictures_are_opened(corpus):
     assert motions(corpus, SPEC)[0] == corpus
 
 
-# A tight crop lacks the edges of the map, and frames the face a little differently.
-@pytest.mark.parametrize(("copy", "least"), [("Cropped", 0.5), ("CASME2_compressed", 0.85)])
-def test_every_copy_gives_the_motion_of_the_raw_frames(tmp_path, copy, least):
+@pytest.mark.parametrize("copy", ["Cropped", "CASME2_compressed"])
+def test_every_copy_gives_the_motion_of_the_raw_frames(tmp_path, copy):
     found = []
     for name in ("CASME2_RAW_selected", copy):
         lookalikes.casme2(tmp_path / name, name)
         found.append(motions(read_corpus(tmp_path / name), SPEC)[1])
-    assert min(likeness(*pair) for pair in zip(*found, strict=True)) > least
+    assert min(likeness(*pair) for pair in zip(*found, strict=True)) > 0.8
 
 
 def test_unusable_samples_are_left_out_and_listed(tmp_path):

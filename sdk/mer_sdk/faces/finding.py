@@ -25,15 +25,20 @@ _CONFIRMED_SCORE, _CONFIRMED_SCORE_CROPPED = 0.8, 0.6
 _HEAD_OUTLINE = (-1.2 + 0.3j, 1.2 + 0.3j, -1.1j, 1.8j)
 
 
-def scan(detector: Detector, grey: Image, glance: Region | None = None) -> list[Pose]:
-    """Rough poses of what may be faces, largest first.
+def scan(detector: Detector, grey: Image, *, hasty: bool = False) -> list[Pose]:
+    """Rough poses of what may be faces, largest first. Haste may miss small ones in a big frame."""
+    scale = max(math.sqrt(_SCAN_AREA / grey.size), _HASTY_SCALE if hasty else _SURE_SCALE)
+    return _rough_poses(detector, grey, EVERYWHERE, scale)
 
-    A glance looks only at one region, and is quick: in a large one it may miss a small face.
-    """
-    rows, columns = glance or EVERYWHERE
-    part = grey[rows, columns]
-    scale = math.sqrt(_SCAN_AREA / part.size)
-    scale = min(max(scale, _HASTY_SCALE), _SURE_SCALE) if glance else max(scale, _SURE_SCALE)
+
+def glance(detector: Detector, grey: Image, region: Region) -> list[Pose]:
+    """The same in one region, for faces of the size that we ask for. In a big one it is hasty."""
+    scale = max(math.sqrt(_SCAN_AREA / grey[region].size), _HASTY_SCALE)
+    return _rough_poses(detector, grey, region, min(scale, _SURE_SCALE))
+
+
+def _rough_poses(detector: Detector, grey: Image, region: Region, scale: float) -> list[Pose]:
+    part, (rows, columns) = grey[region], region
     scale = min(scale, _SCAN_MAX_SIDE / max(part.shape), 1)
     if min(part.shape) * scale < MIN_EYE_PIXELS:
         return []
@@ -48,13 +53,17 @@ def scan(detector: Detector, grey: Image, glance: Region | None = None) -> list[
 def close_look(detector: Detector, grey: Image, pose: Pose) -> Detection | None:
     """The face near `pose`, in frame pixels, or None if there is no clear face."""
     patch = Patch.cut(grey, pose, radius=_CLOSE_UP.span / 2)
-    picture, least = patch.render_smooth(_CLOSE_UP), _CONFIRMED_SCORE
+    picture, corner, least = patch.render_smooth(_CLOSE_UP), 0j, _CONFIRMED_SCORE
     if is_cropped(pose, grey):
-        # A plain surround looks more like a head's than the frame's edge drawn out does.
-        picture[~in_frame(pose(_CLOSE_UP.points()), grey)] = patch.pixels.mean()
+        # YuNet knows a head that its picture cuts off, but not one with an invented surround.
+        inside = in_frame(pose(_CLOSE_UP.points()), grey)
+        x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
+        if not width:
+            return None
+        picture, corner = picture[y : y + height, x : x + width], complex(x, y)
         least = _CONFIRMED_SCORE_CROPPED
     for found in detector.detect(picture):
-        landmarks = pose(_CLOSE_UP.to_face(found.landmarks))
+        landmarks = pose(_CLOSE_UP.to_face(corner + found.landmarks))
         seen = Pose.of_landmarks(landmarks)
         clear = found.score >= least and abs(seen.scale) >= MIN_EYE_PIXELS
         if clear and pose.distance(seen) < 0.6:

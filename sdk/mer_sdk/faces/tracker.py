@@ -3,16 +3,16 @@
 import math
 
 from mer_sdk.arrays import Image
-from mer_sdk.faces.finding import close_look, in_frame, is_cropped, scan, settle
+from mer_sdk.faces.finding import close_look, glance, in_frame, is_cropped, scan, settle
 from mer_sdk.faces.geometry import Pose
-from mer_sdk.faces.surroundings import EVERYWHERE, Surroundings
+from mer_sdk.faces.surroundings import Surroundings
 from mer_sdk.faces.track import Track
 from mer_sdk.faces.yunet import Detector
 from mer_sdk.frames.frame import MAX_GAP_S
 
 # Between scans: usually, and while there is nobody or somebody has just been lost.
 _WAITS_S, _EAGER_WAITS_S = (0.5, 0.2), (0.09, 0.0)
-_FULL_WAITS_S = 5.0, 0.9  # likewise, between those that are more than a glance
+_FULL_WAIT_S, _FULL_SEARCH_WAIT_S = 5.0, 0.9  # likewise, between full scans
 _MAX_MISSES = 2
 _REMEMBER_LOST_S = 2.0
 _CORNERS = (-0.55 - 0.2j, 0.55 - 0.2j, -0.45 + 1.05j, 0.45 + 1.05j)
@@ -58,13 +58,14 @@ class Tracker:
         return track.misses < _MAX_MISSES
 
     def _scan(self, grey: Image, time_s: float, *, settled: bool) -> list[Pose]:
-        """Mostly a glance; and once settled, only at where someone may have come in."""
+        """Seldom in full. Once settled, it looks only at where someone may have come in."""
         changed = self._surroundings.changed(grey, [track.pose for track in self._tracks])
-        if time_s - self._searched_s >= (_FULL_WAITS_S[0] if settled else _FULL_WAITS_S[1]):
+        if time_s - self._searched_s >= (_FULL_WAIT_S if settled else _FULL_SEARCH_WAIT_S):
             self._searched_s = time_s
             return scan(self._detector, grey)
-        regions = changed if settled else [EVERYWHERE]
-        return [pose for region in regions for pose in scan(self._detector, grey, region)]
+        if not settled:
+            return scan(self._detector, grey, hasty=True)
+        return [pose for region in changed for pose in glance(self._detector, grey, region)]
 
     def _admit(self, sightings: list[Pose], grey: Image, time_s: float) -> None:
         for rough in sightings:
