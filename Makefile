@@ -5,6 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Installing compiles the GPU kernels, so a change to one calls for it again.
 INSTALLED := pyproject.toml CMakeLists.txt $(wildcard sdk/mer_sdk/gpu/kernels/*)
+SIDE_BY_SIDE := --numprocesses 2 --dist loadfile
 
 .PHONY: demo test test-gpu lint model sample bench bench-more bench-gpu
 
@@ -12,11 +13,11 @@ demo: $(VENV)/.sdk
 	$(BIN)/mer recognize samples/astronaut.mp4
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(SIDE_BY_SIDE)
 
 # Needs nvcc and CMake. With no NVIDIA driver, it runs on a CPU stand-in for one.
 test-gpu: $(VENV)/.dev
-	tests/gpu/run $(BIN)/python
+	tests/gpu/run $(BIN)/python $(SIDE_BY_SIDE) tests/gpu/device
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
