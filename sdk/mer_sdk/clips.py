@@ -23,7 +23,7 @@ from mer_sdk.spotting.signal import CHANNELS, measure_step, telling_row
 from mer_sdk.spotting.spotter import Spotter
 
 _MIN_AMPLITUDE = 0.003
-_AMPLITUDES, _LEAST_PRESENCES = (0.008, 0.025, 0.06), (0.9, 0.75, 0.3)
+_AMPLITUDES, _LEAST_PRESENCES = (_MIN_AMPLITUDE, 0.008, 0.025, 0.06), (0.99, 0.9, 0.75, 0.3)
 _MAX_FACES = 4
 _MAX_STEP_S = 0.1
 _MAX_FALL_S = 2.0

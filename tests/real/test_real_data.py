@@ -92,4 +92,4 @@ def test_both_sources_of_yunet_frame_the_face_alike(recognizer, data):
 def test_real_blinks_nods_and_stillness_get_no_label(recognizer, data, name):
     frames = [frame.grey.copy() for frame in read_frames(data / "probes" / name)]
     labels = [recognizer.classify_pair(*pair).label for pair in pairwise(frames[::8])]
-    assert labels.count(None) >= 0.8 * len(labels)
+    assert labels.count(None) >= 0.9 * len(labels)

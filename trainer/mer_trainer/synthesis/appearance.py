@@ -63,11 +63,15 @@ def film(rng: np.random.Generator, frames: list[Floats], moved_pixels: float) ->
     exposure = rng.uniform(0.45, 1.1)
     # A faint movement in heavy noise has no label that could be learnt.
     noise = log_uniform(rng, 0.3, 3) * min(moved_pixels, 1) ** 0.7
-    quality = int(rng.integers(60, 96)) if rng.random() < 0.3 and len(frames[0]) > 56 else None
-    evened = rng.random() < 0.7
+    quality = int(rng.integers(60, 96)) if rng.random() < 0.3 and len(frames[0]) > 80 else None
+    evened = rng.random() < 0.55
+    flicker = 0.02 if evened else log_uniform(rng, 0.002, 0.02) * min(moved_pixels, 1) ** 0.5
     shots = []
     for frame in frames:
-        gain = exposure * (1 + rng.normal(0, 0.02 if evened else 0.005))
+        gain = exposure * (1 + rng.normal(0, flicker))
+        # Focus breathes, and resampling softens one frame more than another.
+        softer = rng.uniform(0, 0.25) * min(moved_pixels, 1)
+        frame = frame + softer * (cv2.GaussianBlur(frame, (3, 3), 0) - frame)
         noisy = gain * frame + noise * rng.standard_normal(frame.shape, np.float32)
         shot = noisy.round().clip(0, 255).astype(np.uint8)
         if quality:

@@ -23,7 +23,7 @@ from mer_trainer.synthesis.scenes import CONDITIONS, draw_scene
 CLIP_FPS = 30
 _MAPS_PER_FILE = 500
 # Negative has by far the most ways to look.
-_MAP_LABELS = {"negative": 0.44, "positive": 0.21, "surprise": 0.17, NO_EXPRESSION: 0.18}
+_MAP_LABELS = {"negative": 0.4, "positive": 0.19, "surprise": 0.16, NO_EXPRESSION: 0.25}
 
 
 _T = TypeVar("_T")

@@ -30,13 +30,17 @@ def patchy(rng: np.random.Generator, size: int, cells: int) -> Floats:
 
 
 def draw_head_motion(rng: np.random.Generator, grid: Points) -> Points:
-    """What alignment leaves of a nod or turn, at about unit size: parallax and foreshortening."""
+    """What alignment leaves of a nod or turn, at about unit size: parallax, and foreshortening."""
     turn, spin, shift = (complex(*rng.normal(0, spread, 2)) for spread in (0.7, 0.15, 1.2))
     relief = depth(grid) + 0.05 * patchy(rng, len(grid), 6)
     # A face that was already turned narrows or widens as it turns further.
     facing = complex(*rng.normal(0, 0.25, 2))
     relief += facing.real * grid.real + facing.imag * (grid.imag - 0.5)
-    return turn * relief + spin * (grid - 0.5j) + shift
+    # The neck and the wall stay where they were, so beyond the jaw they seem to slide back.
+    wide, tall = rng.normal([1.08, 1.5], [0.08, 0.08])
+    beyond = np.clip(12 * (np.hypot(grid.real / wide, (grid.imag - 0.2) / tall) - 0.96), 0, 1)
+    slide = -rng.uniform(0, 1.5) * turn + complex(*rng.normal(0, 0.4, 2))
+    return turn * relief + spin * (grid - 0.5j) + shift + slide * beyond
 
 
 def draw_drift(rng: np.random.Generator, size: int) -> Points:

@@ -37,7 +37,7 @@ class Expression:
 def draw_expression(rng: np.random.Generator, label: str) -> Expression:
     choices, weights = zip(*PROTOTYPES[label].items(), strict=True)
     units = choices[rng.choice(len(choices), p=np.divide(weights, sum(weights)))]
-    return express(rng, label, units, one_sided=rng.random() < 0.3)
+    return express(rng, label, units, one_sided=rng.random() < (0.6 if units[0] == 14 else 0.3))
 
 
 def express(

@@ -18,13 +18,13 @@ _SPEC = MotionSpec()
 # Corpora come with other people's flow too, which is often rougher than ours.
 _ROUGH_SPEC = MotionSpec(flow=FlowSettings(levels=((1, 20, 0.6), (2, 12, 0.8)), coupling=0.3))
 _LOOKALIKES = {
-    "static": 0.06,
-    "nothing": 0.16,
-    "head": 0.22,
-    "blink": 0.16,
-    "speech": 0.12,
-    "fade": 0.1,
-    "hand": 0.18,
+    "static": 0.04,
+    "nothing": 0.24,
+    "head": 0.26,
+    "blink": 0.17,
+    "speech": 0.09,
+    "fade": 0.07,
+    "hand": 0.13,
 }
 
 
@@ -35,7 +35,7 @@ def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expressio
         return _static(rng)
     large = lookalike in ("speech", "fade") or rng.random() < 0.18
     amplitude = log_uniform(rng, *((0.04, 0.22) if large else (0.004, 0.05)))
-    size = int(rng.choice([112, 224], p=[0.75, 0.25]))
+    size = int(rng.choice([80, 112, 224], p=[0.35, 0.5, 0.15]))
     grid = _framing(rng, size)
 
     pulls = _side_movements(rng, amplitude)
@@ -51,7 +51,7 @@ def draw_map(rng: np.random.Generator, portrait: Portrait, expression: Expressio
         pulls += scaled(distractions.draw_fading_smile(rng), amplitude)
     skin = portrait.field(pulls, grid)
     head = (
-        log_uniform(rng, 0.01, 0.1)
+        log_uniform(rng, 0.004, 0.1)
         if lookalike == "head"
         else amplitude * log_uniform(rng, 0.04, 0.8)
     )
@@ -105,11 +105,11 @@ def _side_movements(rng: np.random.Generator, amplitude: float) -> list[Pull]:
 
 
 def _framing(rng: np.random.Generator, size: int) -> Points:
-    """A crop near the SDK's own. Other people's are often taller, and squeezed to a square."""
+    """A crop near the SDK's own. Other people's often show more forehead, squeezed to a square."""
     ramp = (np.arange(size) + 0.5) / size
-    width, height = _SPEC.span * np.exp(rng.normal([0, 0.03], [0.08, 0.07]))
-    x = (ramp - rng.normal(0.5, 0.04)) * width
-    y = (ramp - rng.normal(-_SPEC.top / _SPEC.span, 0.045)) * height
+    width, height = _SPEC.span * np.exp(rng.normal([0.03, 0.08], [0.08, 0.075]))
+    x = (ramp - rng.normal(0.5, 0.045)) * width
+    y = (ramp - rng.normal(0.03 - _SPEC.top / _SPEC.span, 0.05)) * height
     return (x + 1j * y[:, None]).astype(np.complex64)
 
 
@@ -117,6 +117,7 @@ def _shrink(rng: np.random.Generator, motion: Floats) -> Floats:
     """Down to the map's size, in any of the ways that people shrink flow."""
     size = (MAP_SIZE, MAP_SIZE)
     flow = cv2.merge([motion[0], motion[1]]) * (_SPEC.size / motion.shape[1])
+    flow = cv2.GaussianBlur(flow, (0, 0), len(flow) / MAP_SIZE * rng.uniform(0.05, 0.5))
     method = cv2.INTER_AREA if rng.random() < 0.6 else cv2.INTER_LINEAR
     if rng.random() < 0.25:
         return with_strain(cv2.resize(flow, size, interpolation=method))
