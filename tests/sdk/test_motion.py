@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -46,6 +50,17 @@ def test_identical_images_of_any_size_have_no_flow(height, width):
     assert flow.shape == (height, width, 2)
     assert flow.dtype == np.float32
     assert np.abs(flow).max() < 1e-3
+
+
+def test_a_first_run_and_a_cached_one_agree_to_the_bit(tmp_path):
+    program = """
+import numpy, zlib
+from mer_sdk.motion import optical_flow
+first = numpy.random.default_rng(0).integers(256, size=(64, 64), dtype="uint8")
+print(zlib.crc32(optical_flow(first, numpy.roll(first, 1, axis=0))))
+"""
+    command, env = [sys.executable, "-c", program], os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output(command, env=env) == subprocess.check_output(command, env=env)
 
 
 def test_memory_layout_does_not_matter():
