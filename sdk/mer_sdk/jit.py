@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from numba import njit
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-# Serial and without the GIL, so that an app's own threads give the parallelism. Helpers are inlined:
-# otherwise each is compiled twice, rounding differently, and a cached run picks the other copy.
+# Serial and without the GIL, so that an app's own threads give the parallelism. Helpers are
+# inlined, or each is compiled twice, rounding differently, and a cached run picks the other copy.
 _compile: Any = partial(njit, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 
 
