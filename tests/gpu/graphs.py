@@ -50,5 +50,9 @@ def with_classes_only(bundle, classes):
 def _with_graph(bundle, model):
     motion = bundle.check["motion"]
     return replace(
-        bundle, graph=model.SerializeToString(), check={"motion": motion} | run(model, motion)
+        bundle,
+        manifest=bundle.manifest.model_copy(update={"cpu_graph": None}),
+        graph=model.SerializeToString(),
+        cpu_graph=None,
+        check={"motion": motion} | run(model, motion),
     )
