@@ -15,6 +15,7 @@ from mer_converters.pruning import prune
 from mer_sdk.arrays import Floats
 from mer_sdk.bundle import Borrowed
 from mer_sdk.gpu.graph import Graph, MismatchError, Value, expect
+from mer_sdk.gpu.reader import read_gelu
 
 _DOMAIN = "com.microsoft"
 _Nodes = list[onnx.NodeProto]
@@ -29,6 +30,7 @@ def tune_for_cpu(graph_file: bytes, large: int) -> tuple[onnx.ModelProto, dict[s
     rewrites: dict[str, Callable[[Value], _Nodes]] = {
         "Gemm": partial(_eight_bit_product, large=large),
         "Conv": _coarse_stem,
+        "Mul": _one_gelu,
     }
     nodes: _Nodes = []
     for node in graph.model.graph.node:
@@ -97,6 +99,10 @@ def _coarse_stem(out: Value) -> _Nodes:
             strides=[stride // cell for stride in strides],
         ),
     ]
+
+
+def _one_gelu(out: Value) -> _Nodes:
+    return [helper.make_node("Gelu", [read_gelu(out).name], [out.name], domain=_DOMAIN)]
 
 
 def _constant(of: Value, role: str, array: Floats) -> str:

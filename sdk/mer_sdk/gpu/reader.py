@@ -133,7 +133,7 @@ def _stage(tokens: Value) -> tuple[Stage[Floats], Value]:
 def _block(out: Value) -> tuple[Block[Floats], Value]:
     once, fed = out.operands("Add", 2)
     contract, activated = _linear(fed)
-    expand, twice = _linear(_gelu(activated))
+    expand, twice = _linear(read_gelu(activated))
     second, second_input = _norm(twice)
     expect(second_input == once, "a residual around the feed-forward layer", out)
     first, summed = _norm(once)
@@ -187,7 +187,8 @@ def _linear(out: Value) -> tuple[Linear[Floats], Value]:
     return Linear(matrix, bias.array), rows
 
 
-def _gelu(out: Value) -> Value:
+def read_gelu(out: Value) -> Value:
+    """The input of the five operations that the exporter writes for GELU."""
     value, gate = out.operands("Mul", 2)
     half, doubled = gate.operands("Mul", 2)
     half.require(0.5)
